@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pycomm.errors import DeadlockError, InputError, Interrupted, ProgramError, RankError, TimeLimitError
 from pycomm.job import Run, name_ranks
 from pycomm.mpi import deadlock
+from pycomm.mpi.engine.calls import is_misfit
 from pycomm.mpi.engine.errors import NotSupported
 from pycomm.mpi.engine.rank import Rank
 from pycomm.mpi.engine.receives import RecvOp
@@ -90,7 +91,8 @@ def _blame_crash(world: World, outcome: Outcome) -> None:
         lines += [
             f"  {name_ranks(ranks)}: {text}" for text, ranks in list(later.items())[: deadlock.MAX_LINES]
         ]
-    outcome.fatal = finding(kind_of(error), rank.world_rank, vars(error).get("finding_site", site), headline)
+    kind = "invalid_argument" if is_misfit(error) else kind_of(error)
+    outcome.fatal = finding(kind, rank.world_rank, vars(error).get("finding_site", site), headline)
     if outcome.fatal.kind != "rank_exception":
         lines.append(f"Likely fix: {outcome.fatal.fix}")
     outcome.error = RankError("\n".join(lines), outcome.run)

@@ -2,20 +2,23 @@
 
 import contextlib
 import functools
+import inspect
+import traceback
 from collections.abc import Callable, Iterator
-from sys import _getframe
+from sys import _getframe  # noqa: F401 (`_WRAPPER` uses it)
 from types import CodeType, FrameType
 from typing import Any, TypeVar, cast
 
 from pycomm.mpi.engine.errors import Code, NotSupported, misuse
 from pycomm.mpi.engine.rank import ALIVE, Rank, running
-from pycomm.mpi.findings import Site, blame
+from pycomm.mpi.findings import Site, blame  # noqa: F401 (the same)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Python finds a frame's line by reading a table from its start, so lines are remembered by instruction.
 _sites: dict[int, tuple[CodeType | None, Site]] = {}
 _UNKNOWN = None, Site("", 0)
+_names: set[str] = set()  # of all the calls
 
 
 def current() -> Rank:
@@ -38,15 +41,14 @@ def site_of(frame: FrameType) -> Site:
     return site
 
 
-def call(function: Function) -> Function:
-    """Mark a function as an MPI call."""
-    name = function.__qualname__ = function.__name__  # or a TypeError would name a class of ours
-
-    @functools.wraps(function)
-    def wrapper(*args: Any, **kwargs: Any) -> Any:
+# This is text, so that a wrapper can take just its call's parameters. With *args and **kwargs, packing and
+# unpacking them would be a tenth of the cost of a message.
+_WRAPPER = """
+def wrap(function, name):
+    def wrapper({parameters}):
         rank = running.rank or current()
         if rank.call:  # one call is built from another
-            return function(*args, **kwargs)
+            return function({parameters})
         caller = _getframe(1)
         code, rank.site = _sites.get(caller.f_lasti, _UNKNOWN)  # which nearly always spares a call
         if code is not caller.f_code:
@@ -56,7 +58,7 @@ def call(function: Function) -> Function:
             rank.supervise()
         rank.call = name
         try:
-            return function(*args, **kwargs)
+            return function({parameters})
         except (TypeError, ValueError, KeyError, BufferError, OverflowError) as error:
             blame(error, "invalid_argument")
             raise
@@ -64,8 +66,43 @@ def call(function: Function) -> Function:
             rank.call = ""
             if rank.supervised:
                 rank.leave_call()
+    return wrapper
+"""
 
-    return cast(Function, wrapper)
+
+@functools.cache
+def _wrap(parameters: str) -> Any:
+    made: dict[str, Any] = {}
+    exec(compile(_WRAPPER.format(parameters=parameters), __file__, "exec"), globals(), made)
+    return made["wrap"]
+
+
+def call(function: Function) -> Function:
+    """Mark a function as an MPI call."""
+    name = function.__qualname__ = function.__name__  # or a TypeError would name a class of ours
+    _names.add(name)
+    code = function.__code__
+    if code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS) or code.co_kwonlyargcount:
+        wrapper = _wrap("*args, **kwargs")(function, name)
+    else:  # compiling is slow, so calls with equally many parameters share one wrapper, and rename them
+        count = code.co_argcount
+        wrapper = _wrap(", ".join(f"_{index}" for index in range(count)))(function, name)
+        names = code.co_varnames[:count] + wrapper.__code__.co_varnames[count:]
+        wrapper.__code__, wrapper.__defaults__ = (
+            wrapper.__code__.replace(co_varnames=names),
+            function.__defaults__,
+        )
+    return cast(Function, functools.update_wrapper(wrapper, function))
+
+
+def is_misfit(error: BaseException) -> bool:
+    """Whether Python refused the arguments of an MPI call, so that not even its wrapper ran."""
+    name = str(error).partition("() ")[0] if type(error) is TypeError else ""
+    if name not in _names:
+        return False
+    *_, (caller, _) = traceback.walk_tb(error.__traceback__)
+    namesake = caller.f_globals.get(name)  # students write their own `gather`
+    return not inspect.isfunction(namesake) or namesake.__code__.co_filename == __file__
 
 
 @contextlib.contextmanager
