@@ -41,7 +41,7 @@ def _assignable() -> tuple[Any, ...]:
     """What a program changes by plain assignment, which no stand-in can see."""
     log = _LOG
     return (
-        sys.stdout, sys.stderr, sys.stdin, sys.argv, sys.excepthook, print,
+        sys.stdout, sys.stderr, sys.argv, sys.excepthook, print,
         log.handlers, log.level, log.manager.loggerDict,
     )  # fmt: skip
 
@@ -66,7 +66,7 @@ class Processes:
         paths_made: dict[str, object],
     ) -> None:
         self.glance, self.needs_glances = watchdog.glance, watchdog.glancing
-        self._world, self._program, self._args, self._stdin = world, program, args, stdin
+        self._world, self._program, self._args = world, program, args
         self.dice, self.exits, self.settings = dice.Dice(seed), exits.Exits(), settings.Settings()
         self.imports, self.paths_made = Imports(self.settings), paths_made
         self.stdout, self.stderr = Capture(world, sys.stdout, 1), Capture(world, sys.stderr, 2)
@@ -76,6 +76,9 @@ class Processes:
         self._parted = self.settings.parted
         self._code: CodeType | None = None
         self._mains = [sys.modules["__main__"]] * len(world.ranks)
+        self._inputs: list[Any] = [io.StringIO()] * len(world.ranks)
+        if stdin is not None:
+            self._inputs[0] = stdin
         self._private: list[list[Entry]] = [[] for _ in world.ranks]
         self._module_count = 0
 
@@ -139,11 +142,12 @@ class Processes:
             shared += self.exits.track(cls)
 
         self._argv = [program.filename, *program.argv] if isinstance(program, Script) else list(sys.argv)
-        self._no_input, self._print, self._outer_main = io.StringIO(), print, sys.modules["__main__"]
+        self._print, self._outer_main = print, sys.modules["__main__"]
         self._usual = tuple(value for _, _, value in self._fresh_assignables()[:-1])
         return [
             *shared,
             [vars(sys), "path", path],
+            [vars(sys), "stdin", self._inputs[-1]],
             [sys.modules, "__main__", self._outer_main],
             *self.imports.stand_ins(),
             [vars(sys), "__stdout__", self.stdout.stream],
@@ -166,17 +170,18 @@ class Processes:
         resident, private = self._resident, self._private
         if resident == world_rank:
             return
-        # Most programs give the ranks nothing to swap but their main module.
-        if resident is not None and (
-            private[resident] or len(sys.modules) != self._module_count or _assignable() != self._usual
-        ):
-            self._leave(resident)
+        # Most programs give the ranks nothing to swap but their main module and their input.
+        if resident is not None:
+            self._inputs[resident] = sys.stdin
+            if private[resident] or len(sys.modules) != self._module_count or _assignable() != self._usual:
+                self._leave(resident)
         if self._parted:
             self.settings.switch(resident, world_rank)
         if private[world_rank]:
             swap(private[world_rank])
             self._module_count = len(sys.modules)
         sys.modules["__main__"] = self._mains[world_rank]
+        sys.stdin = self._inputs[world_rank]
         self._resident = world_rank
 
     def _leave(self, rank: int) -> None:
@@ -198,7 +203,7 @@ class Processes:
 
     def _fresh_assignables(self) -> list[Entry]:
         """In the order of `_assignable`."""
-        system = {"stdout": self.stdout.stream, "stderr": self.stderr.stream, "stdin": self._no_input}
+        system = {"stdout": self.stdout.stream, "stderr": self.stderr.stream}
         system |= {"argv": list(self._argv), "excepthook": sys.__excepthook__}  # type: ignore[dict-item]
         log = {"handlers": [], "level": logging.WARNING}
         return [
@@ -230,8 +235,6 @@ class Processes:
     def run(self, world_rank: int) -> Any:
         """The life of one rank."""
         rank, program, value = self._world.ranks[world_rank], self._program, None
-        if world_rank == 0 and self._stdin is not None:
-            sys.stdin = self._stdin
         try:
             try:
                 start = self._load(world_rank)
