@@ -84,19 +84,22 @@ class Port:
         self._loop = loop
         self._serve = serve
         self.free_at = 0.0
-        self.queue: deque[Any] = deque()
+        self.queue: Any = None  # a deque is large, so it is made only when a message has to wait
 
     def wait(self, message: Any) -> None:
+        if self.queue is None:
+            self.queue = deque()
         self.queue.append(message)
         if len(self.queue) == 1 and self.free_at < math.inf:
-            self._loop.at(self.free_at, self._next)
+            self.release(self.free_at)
 
     def release(self, time: float) -> None:
+        """With no `queue`, it is enough to set `free_at`."""
         self.free_at = time
         if self.queue:
-            self._loop.at(time, self._next)
+            self._loop.at(time, Port._next, self)
 
-    def _next(self, _: None) -> None:
+    def _next(self) -> None:
         self._serve(self.queue.popleft(), True)
 
 

@@ -17,11 +17,13 @@ class Mailbox(Generic[Receive]):
     A message is filed under just those that this rank has used so far.
     """
 
-    __slots__ = ("_behind", "_filed", "_posted", "_tickets", "_unexpected", "_ways")
+    __slots__ = ("_behind", "_filed", "_first", "_posted", "_tickets", "_unexpected", "_ways")
 
     def __init__(self) -> None:
         self._ways: list[tuple[bool, bool]] = []  # is the source ANY, and is the tag?
-        # Each pattern's oldest receive, with its ticket. Few have others behind, and a deque is costly.
+        # A receive that was posted when no other was waiting, as most are. It needs no filing.
+        self._first: tuple[int, int, Receive] | None = None
+        # Of the others, each pattern's oldest, with its ticket. Few have more, and a deque is costly.
         self._posted: dict[Pattern, tuple[int, Pattern, Receive]] = {}
         self._behind: dict[Pattern, deque[tuple[int, Pattern, Receive]]] = {}
         self._unexpected: dict[Transmission, None] = {}
@@ -30,6 +32,11 @@ class Mailbox(Generic[Receive]):
 
     def arrive(self, message: Transmission) -> Receive | None:
         """Take the receive that this message matches, or keep the message for a later one."""
+        if self._first is not None:
+            source, tag, receive = self._first
+            if (source == message.source or source == ANY) and (tag == message.tag or tag == ANY):
+                self._first = None
+                return receive
         oldest = None
         for any_source, any_tag in self._ways:
             entry = self._posted.get((ANY if any_source else message.source, ANY if any_tag else message.tag))
@@ -48,11 +55,14 @@ class Mailbox(Generic[Receive]):
 
     def post(self, source: int, tag: int, receive: Receive) -> Transmission | None:
         """Take the message that this receive matches, or keep the receive for a later one."""
-        if self._unexpected or (source == ANY, tag == ANY) not in self._ways:
-            message = self.peek(source, tag)
-            if message is not None:
-                self.remove(message)
-                return message
+        if self._unexpected and (message := self.peek(source, tag)) is not None:
+            self.remove(message)
+            return message
+        if self._first is None and not self._posted:
+            self._first = source, tag, receive
+            return None
+        if (way := (source == ANY, tag == ANY)) not in self._ways:
+            self._ways.append(way)  # no message is kept, or `peek` would have added it
         self._tickets += 1
         pattern = source, tag
         entry = self._tickets, pattern, receive
@@ -88,7 +98,9 @@ class Mailbox(Generic[Receive]):
     def cancel(self, source: int, tag: int, receive: Receive) -> None:
         """Forget a receive, if it was kept."""
         pattern = source, tag
-        if pattern in self._posted and self._posted[pattern][2] is receive:
+        if self._first is not None and self._first[2] is receive:
+            self._first = None
+        elif pattern in self._posted and self._posted[pattern][2] is receive:
             del self._posted[pattern]
             self._move_up(pattern)
         else:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Hashable
+from itertools import repeat
 from math import inf
 from typing import Any
 
@@ -43,37 +44,40 @@ class Network:
         self.marks: list[Mark] = []
         self.jitter = model.jitter()
         self._messages: list[Transmission] = []
-        self._out: dict[int, Port] = defaultdict(lambda: Port(self.loop, self._start))
-        self._in: dict[int, Port] = defaultdict(lambda: Port(self.loop, self._take))
+        self._out = list(map(Port, repeat(self.loop, ranks), repeat(self._start)))
+        self._in = list(map(Port, repeat(self.loop, ranks), repeat(self._take)))
         self._sharing = Sharing(self.loop, model, self._land)
         self._uniform, self._shares, self._ports = model.uniform, model.shares, model.has_ports
         self._costs: dict[Hashable, Cost] = {}
         self._adjusts = self._shares or self.jitter is not None
-        self._last_unseen: dict[tuple[int, int], Transmission] = {}  # by pair
+        self._last_unseen: list[dict[int, Transmission]] = [{} for _ in range(ranks)]  # by source and target
         self._capacity = model.capacity
         self._under_way: dict[int, int] = defaultdict(int)
         self._stalled: dict[int, deque[Transmission]] = defaultdict(deque)
 
     def send(self, message: Transmission, by_card: bool = False) -> None:
         """Issue a message now. One that the network card sends by itself, as in RDMA, needs no CPU."""
-        pair = message.source, message.target
-        message.cost = self._costs.get(message.size) or self.price(message.size, *pair)
+        source, target = message.source, message.target
+        message.cost = self._costs.get(message.size) or self.price(message.size, source, target)
         message.issued = self.loop.now
         if by_card or self._adjusts:
             self._adjust(message, by_card)
         if self.record:
             self._messages.append(message)
-        ahead = self._last_unseen.setdefault(pair, message)
-        if ahead is not message:
-            ahead.follower = self._last_unseen[pair] = message
+        unseen = self._last_unseen[source]
+        if target in unseen:
+            unseen[target].follower = message
             message.behind, message.announced = True, False
+        unseen[target] = message
         if message.eager:
             self._start(message)
-        elif (handshake := self.model.handshake(*pair)) is None:
+        elif (handshake := self.model.handshake(source, target)) is None:
             message.request = None
             self._announce(message)
         else:
-            request = message.request = self._control(*pair, handshake, "request to send", message.site)
+            request = message.request = self._control(
+                source, target, handshake, "request to send", message.site
+            )
             request.on_visible = lambda _: self._announce(message)
             self._start(request)
 
@@ -166,7 +170,9 @@ class Network:
         elif message.route:
             port.free_at = inf  # nobody knows yet how long shared links will take; `_land` frees it
         else:
-            port.release(left if left > now else now)
+            port.free_at = left if left > now else now
+            if port.queue:
+                port.release(port.free_at)
         if start + delay <= now:
             self._take(message)
         else:
@@ -191,7 +197,9 @@ class Network:
         message.arrived = now
         if not message.route:
             cost = message.cost
-            port.release(now + cost.in_port)
+            port.free_at = now + cost.in_port
+            if port.queue:
+                port.release(port.free_at)
             # Always through the queue: with free messages, calls would otherwise nest without end.
             self.loop.at(now + cost.drain, self._land, message)
         else:
@@ -230,7 +238,7 @@ class Network:
             if follower is not None:
                 follower.behind, message.follower = False, None
             elif type(message) is not _Handshake:
-                del self._last_unseen[message.source, message.target]
+                del self._last_unseen[message.source][message.target]
             message.visible = True
             if message.matched:
                 self.receive(message)

@@ -85,7 +85,7 @@ class World:
         self.chooser = chooser
         self.audit: Any = None  # the checker's `Audit`, which is told of buffers, polls and clocks
         self.tickets = count()  # puts operations in order
-        self.contexts = [Context(range(size))]
+        self.contexts = [Context(list(range(size)))]
         self.ranks: list[Any] = []  # each `Rank`
         self.active: Any = None  # the one whose turn it is
         self.patterns: dict[Hashable, Any] = {}
