@@ -63,6 +63,8 @@ class Chooser:
         self.repeats_from: int | None = None  # the run put off a match in vain, and so adds nothing new
         self._policy = policy
         self._deferred: dict[Any, list[RecvOp]] = {}  # by mailbox: a wildcard, and the receives behind it
+        self._refused: set[Operation] = set()  # those that MPI will not let complete early
+        self._declined: dict[RecvOp, set[int]] = defaultdict(set)  # the senders that each has ruled out
         self._passed_over: dict[Rank, set[Operation]] = defaultdict(set)
         self._taken_at: dict[Any, dict[tuple[int, int], int]] = defaultdict(dict)
         self._races: list[tuple[int, int, RecvOp | None, set[int] | bool]] = []
@@ -125,14 +127,14 @@ class Chooser:
     def _buffer(self, world: World) -> bool:
         for rank in world.ranks:
             for operation in rank.waiting if rank.blocked else ():
-                if operation.held and not operation.refused:
+                if operation.held and operation not in self._refused:
                     if isinstance(operation, SendOp):
                         options = "waits for its receive", "is buffered"
                     else:
                         options = "waits for all the ranks", "returns early"
                     decision = self._ask(world, "buffering", rank, operation.site, str(operation), options)
                     if decision == 0:
-                        operation.refused = True
+                        self._refused.add(operation)
                         continue
                     if decision == 1:
                         operation.release()
@@ -142,7 +144,7 @@ class Chooser:
     def _open_races(self, world: World, fresh: bool) -> Iterator[_Race]:
         receives = [each for queue in self._deferred.values() for each in queue if each.source == ANY]
         for receive in sorted(receives, key=lambda each: (each.owner.world_rank, each.ticket)):
-            declined = receive.declined if fresh else ()
+            declined = self._declined[receive] if fresh else ()
             if messages := [each for each in self._candidates(receive) if each.source not in declined]:
                 yield _Race(receive.owner, receive, messages)
         for rank in world.ranks:
@@ -166,7 +168,7 @@ class Chooser:
         if receive is not None:
             kind, site, call = "wildcard", receive.site, str(receive)
             options = [f"takes the message from rank {each.source}" for each in candidates]
-            seen: set[int] | bool = {each.source for each in candidates} | receive.declined
+            seen: set[int] | bool = {each.source for each in candidates} | self._declined[receive]
         else:
             kind, site, call = "waitany", rank.site, rank.call
             options = [f"returns the {each}" for each in candidates]
@@ -180,7 +182,7 @@ class Chooser:
         if receive is not None and decision < len(candidates):
             self._give(receive, candidates[decision])
         elif receive is not None:
-            receive.declined |= {each.source for each in candidates}
+            self._declined[receive] |= {each.source for each in candidates}
         elif decision < len(candidates):
             self._passed_over.pop(rank, None)
             rank.waiting, rank.wants_any = [candidates[decision]], False

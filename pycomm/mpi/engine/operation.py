@@ -16,8 +16,6 @@ NO_ENVELOPE = ANY_SOURCE, ANY_TAG, 0
 class Operation:
     """A send, a receive, or one rank's part in a collective. A request is the program's handle on one."""
 
-    # Defaults live on the class, because most operations never change most of them.
-    refused = False  # the checker has decided that MPI will not let it complete early
     began: Event  # only under the checker
 
     def __init_subclass__(cls) -> None:

@@ -16,8 +16,6 @@ from pycomm.sim.matching import ANY
 class RecvOp(Operation):
     """A receive. Without a buffer, it takes a pickle of any size. Mprobe may have `probed` its message."""
 
-    declined: frozenset[int] = frozenset()  # senders that the checker has ruled out
-
     def __init__(
         self,
         member: Membership,
