@@ -201,7 +201,8 @@ class Network:
             if port.queue:
                 port.release(port.free_at)
             # Always through the queue: with free messages, calls would otherwise nest without end.
-            self.loop.at(now + cost.drain, self._land, message)
+            landed = message.landed = now + cost.drain
+            self.loop.at(landed, self._announce if message.eager else self._deliver, message)
         else:
             port.free_at = inf
             if not self._ports:
@@ -215,17 +216,17 @@ class Network:
                 self._under_way[message.target] -= 1
 
     def _land(self, message: Transmission) -> None:
+        """Its last byte is through the links that it shared."""
         now = message.landed = self.loop.now
-        if message.route:
-            message.left = max(message.left, now)
-            if self._ports:
-                self._out[message.source].release(message.left)
-                self._in[message.target].release(now + max(message.cost.in_port - message.cost.drain, 0))
-            if not message.eager and message.on_sent is not None:
-                message.on_sent(message)
+        message.left = max(message.left, now)
+        if self._ports:
+            self._out[message.source].release(message.left)
+            self._in[message.target].release(now + max(message.cost.in_port - message.cost.drain, 0))
         if message.eager:
             self._announce(message)
         else:
+            if message.on_sent is not None:
+                message.on_sent(message)
             self._deliver(message)
 
     def _announce(self, message: Transmission) -> None:
@@ -241,7 +242,7 @@ class Network:
                 del self._last_unseen[message.source][message.target]
             message.visible = True
             if message.matched:
-                self.receive(message)
+                self._deliver(message) if message.eager else self.receive(message)
             elif (on_visible := message.on_visible) is not None:
                 on_visible(message)
             if follower is None or not follower.announced:

@@ -68,5 +68,7 @@ def _checked(status: Any) -> Status:
 def report(status: Status | None, operation: Operation | None) -> None:
     """Fill in the program's Status, if it gave one. With no operation, the status is empty."""
     if status is not None:
-        _checked(status).source, status.tag, status.count = operation.envelope() if operation else NO_ENVELOPE
+        if type(status) is not Status:
+            _checked(status)
+        status.source, status.tag, status.count = NO_ENVELOPE if operation is None else operation.envelope()
         status.cancelled, status.error = operation is not None and operation.cancelled, 0

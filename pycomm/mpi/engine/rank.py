@@ -60,6 +60,7 @@ class Rank:
         self.world = world
         self.world_rank = world_rank
         self.task = Task(self._live)
+        self._running = vars(running)  # this thread's, which is far quicker to set than `running.rank`
         self.fate = ALIVE
         self.call, self.site = "", _NOWHERE  # the MPI call that it is in, and the line of its latest
         self.supervised = False  # `supervise` must come before each call
@@ -107,11 +108,11 @@ class Rank:
         world = self.world
         if (self.fate is ALIVE and not world.halted) or to_unwind:
             world.host.switch_to(self.world_rank)
-            running.rank = world.active = self
+            self._running["rank"] = world.active = self
             try:
                 self.task.resume()
             finally:
-                running.rank = world.active = None
+                self._running["rank"] = world.active = None
         if (world.halted or world.crashes) and not to_unwind:
             world.grace -= 1
             if world.halted or world.grace < 0:

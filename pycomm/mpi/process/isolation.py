@@ -8,7 +8,6 @@ import io
 import itertools
 import linecache
 import logging
-import operator
 import os
 import pkgutil
 import sys
@@ -29,21 +28,12 @@ from pycomm.mpi.process.streams import Capture
 from pycomm.mpi.process.variables import Variables, own_copy
 from pycomm.mpi.process.watchdog import Watchdog
 
-_LOG = logging.root
+_LOG, _LOGGERS = logging.root, logging.root.manager
 
 
 @functools.cache
 def _patches() -> list[Entry]:
     return [*clocks.patches(), *dice.patches(), *settings.patches(), *exits.patches(), *files.patches()]
-
-
-def _assignable() -> tuple[Any, ...]:
-    """What a program changes by plain assignment, which no stand-in can see."""
-    log = _LOG
-    return (
-        sys.stdout, sys.stderr, sys.argv, sys.excepthook, print,
-        log.handlers, log.level, log.manager.loggerDict,
-    )  # fmt: skip
 
 
 def _collecting(phase: str, _: object) -> None:
@@ -143,7 +133,7 @@ class Processes:
 
         self._argv = [program.filename, *program.argv] if isinstance(program, Script) else list(sys.argv)
         self._print, self._outer_main = print, sys.modules["__main__"]
-        self._usual = tuple(value for _, _, value in self._fresh_assignables()[:-1])
+        self._streams = self.stdout.stream, self.stderr.stream
         return [
             *shared,
             [vars(sys), "path", path],
@@ -173,7 +163,7 @@ class Processes:
         # Most programs give the ranks nothing to swap but their main module and their input.
         if resident is not None:
             self._inputs[resident] = sys.stdin
-            if private[resident] or len(sys.modules) != self._module_count or _assignable() != self._usual:
+            if private[resident] or len(sys.modules) != self._module_count or self._has_assigned():
                 self._leave(resident)
         if self._parted:
             self.settings.switch(resident, world_rank)
@@ -194,15 +184,30 @@ class Processes:
         swap(private)
         self._module_count = len(sys.modules)
         # Few ranks change these, so they are swapped only for those that have.
-        if (present := _assignable()) != self._usual:
-            *system, handlers, level, loggers = map(operator.ne, present, self._usual)
+        if self._has_assigned():
+            fresh = self._fresh_assignables()
+            *system, handlers, level, loggers, _ = (space[name] != value for space, name, value in fresh)
             changed = [*system, *[handlers or level or loggers] * 4]  # those of logging go together
-            fresh = list(itertools.compress(self._fresh_assignables(), changed))
+            fresh = list(itertools.compress(fresh, changed))
             swap(fresh)
             private += fresh
 
+    def _has_assigned(self) -> Any:
+        """Whether any of `_fresh_assignables` differs. This is asked after every turn."""
+        stdout, stderr = self._streams
+        return (
+            sys.stdout is not stdout
+            or sys.stderr is not stderr
+            or sys.argv != self._argv
+            or sys.excepthook is not sys.__excepthook__
+            or print is not self._print
+            or _LOG.handlers
+            or _LOG.level != logging.WARNING
+            or _LOGGERS.loggerDict
+        )
+
     def _fresh_assignables(self) -> list[Entry]:
-        """In the order of `_assignable`."""
+        """What a program changes by plain assignment, which no stand-in can see."""
         system = {"stdout": self.stdout.stream, "stderr": self.stderr.stream}
         system |= {"argv": list(self._argv), "excepthook": sys.__excepthook__}  # type: ignore[dict-item]
         log = {"handlers": [], "level": logging.WARNING}
@@ -210,7 +215,7 @@ class Processes:
             *([vars(sys), name, value] for name, value in system.items()),
             [vars(builtins), "print", self._print],
             *([vars(_LOG), name, value] for name, value in log.items()),
-            [vars(_LOG.manager), "loggerDict", {}],
+            [vars(_LOGGERS), "loggerDict", {}],
             [vars(_LOG), "_cache", {}],  # it follows from the level
         ]
 
