@@ -1,7 +1,8 @@
 """Reduction operations, on Python objects and on buffers."""
 
+import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -116,16 +117,27 @@ def applies(op: Op, definition: Definition) -> bool:
 
 
 def combine(op: Op, left: Buffer, right: Buffer) -> Buffer:
-    """The data of both is packed, and so is the result."""
-    rule, definition = op._rule(), right.typemap.datatype
+    return fold(op, [left, right], functools.reduce)
+
+
+def fold(op: Op, shares: Sequence[Buffer], order: Callable[[Any, Sequence[Any]], Any]) -> Buffer:
+    """`order(function, operands)` says which are combined first. The data is packed, and so is the result."""
+    rule, last = op._rule(), shares[-1]
+    if len(shares) == 1:
+        return last
     if rule.on_arrays is None:
-        operands = _unpacked(left), _unpacked(right)
-        rule.on_objects(operands[0].memory.obj, operands[1].memory.obj, Datatype._of(definition))
-        return right.holding(operands[1].read(), right.count)
-    dtype = _as_packed(definition.made_of.dtype)
+        result: Buffer = order(functools.partial(_by_own_function, rule.on_objects), shares)
+        return result
+    dtype = _as_packed(last.typemap.datatype.made_of.dtype)
     with np.errstate(all="ignore"):  # C overflows silently
-        array = rule.on_arrays(np.frombuffer(left.memory, dtype), np.frombuffer(right.memory, dtype))
-    return right.holding(array.astype(dtype, copy=False).tobytes(), right.count)
+        array = order(rule.on_arrays, [np.frombuffer(share.memory, dtype) for share in shares])
+    return last.holding(array.astype(dtype, copy=False).tobytes(), last.count)
+
+
+def _by_own_function(function: Callable[..., Any], left: Buffer, right: Buffer) -> Buffer:
+    operands = _unpacked(left), _unpacked(right)
+    function(operands[0].memory.obj, operands[1].memory.obj, Datatype._of(right.typemap.datatype))
+    return right.holding(operands[1].read(), right.count)
 
 
 def _as_packed(dtype: np.dtype[Any]) -> np.dtype[Any]:

@@ -1,13 +1,30 @@
 """Combines the ranks' shares in the order that MPICH and mpi4py do, since rounding depends on it."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from pycomm.mpi.api import ops
 from pycomm.mpi.api.base import pack, unpack
 from pycomm.mpi.engine.buffer import PICKLE, Buffer, disagreement, wholes
 from pycomm.mpi.engine.collective import Collective
 from pycomm.mpi.engine.errors import Code, misuse
+
+Operand = TypeVar("Operand")
+
+
+def _tree(combine: Callable[[Operand, Operand], Operand], operands: Sequence[Operand]) -> Operand:
+    """Neighbours first, then neighbouring pairs, and so on."""
+    while len(operands) > 1:
+        operands = [*map(combine, operands[::2], operands[1::2]), *operands[len(operands) // 2 * 2 :]]
+    return operands[0]
+
+
+def _recursive_doubling(
+    combine: Callable[[Operand, Operand], Operand], operands: Sequence[Operand]
+) -> Operand:
+    """The same, after the ranks beyond a power of two have paired up."""
+    paired = 2 * (len(operands) - (1 << len(operands).bit_length() - 1))
+    return _tree(combine, [*map(combine, operands[:paired:2], operands[1:paired:2]), *operands[paired:]])
 
 
 class Reduction:
@@ -42,28 +59,21 @@ class Reduction:
             return pack(self._op(unpack(left), unpack(right)))
         return ops.combine(self._op, left, right)
 
-    def _tree(self, shares: Sequence[Buffer]) -> Buffer:
-        """Neighbours first, then neighbouring pairs, and so on."""
-        while len(shares) > 1:
-            pairs = map(self._combine, shares[::2], shares[1::2])
-            shares = [*pairs, *shares[len(shares) // 2 * 2 :]]
-        return shares[0]
-
     def at(self, root: int) -> Buffer:
         """By a binomial tree. Only a commutative op on buffers lets it start from the root."""
         shares = [self._share(rank) for rank in range(self._ranks)]
-        turned = shares[0].element != PICKLE and self._op.Is_commutative()
-        return self._tree(shares[root:] + shares[:root] if turned else shares)
+        if shares[0].element == PICKLE:
+            return _tree(self._combine, shares)
+        return ops.fold(
+            self._op, shares[root:] + shares[:root] if self._op.Is_commutative() else shares, _tree
+        )
 
     def everywhere(self) -> Buffer:
-        """By recursive doubling, after the ranks beyond a power of two have paired up."""
-
         def work() -> Buffer:
             shares = [self._share(rank) for rank in range(self._ranks)]
-            paired = 2 * (self._ranks - (1 << self._ranks.bit_length() - 1))
             if shares[0].element == PICKLE:
-                return self._tree(shares)
-            return self._tree([*map(self._combine, shares[:paired:2], shares[1:paired:2]), *shares[paired:]])
+                return _tree(self._combine, shares)
+            return ops.fold(self._op, shares, _recursive_doubling)
 
         result: Buffer = self._collective.once("everywhere", work)
         return result
