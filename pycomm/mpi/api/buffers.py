@@ -17,6 +17,7 @@ from pycomm.mpi.engine.buffer import Blocks, Buffer, Buffers
 
 IN_PLACE, BUFFER_AUTOMATIC = Marker("IN_PLACE"), Marker("BUFFER_AUTOMATIC")
 _PLAIN = {code: each._typemap for code, each in BY_CODE.items()}
+_NAMED = {id(each): each._typemap for each in BY_CODE.values() if each._typemap.size > 1}
 
 
 def single(spec: Any, writable: bool) -> Buffer:
@@ -26,19 +27,20 @@ def single(spec: Any, writable: bool) -> Buffer:
         typemap = _PLAIN.get(view.format)
         if typemap is not None and view.c_contiguous and not view.readonly and (count := spec.size):
             return Buffer(view.cast("B"), count, typemap, typemap.element, spec.shape)
-    elif type(spec) in (list, tuple) and len(spec) in (2, 3) and type(array := spec[0]) is ndarray:
-        view, count = array.data, spec[1] if len(spec) == 3 else array.size
-        typemap = _PLAIN.get(view.format) if view.c_contiguous and not view.readonly else None
-        fits = type(count) is int and 0 < count <= array.size
-        if typemap is not None and fits and spec[-1] is BY_CODE[view.format] and view.itemsize > 1:
-            memory = view.cast("B")[: count * view.itemsize]
-            return Buffer(memory, count, typemap, typemap.element, array.shape)
-    return blocks(spec, 1, writable).whole
+    elif type(spec) in (list, tuple) and 2 <= len(spec) <= 3 and type(array := spec[0]) is ndarray:
+        typemap, count = _NAMED.get(id(spec[-1])), spec[1] if len(spec) == 3 else array.size
+        if typemap is not None and type(count) is int and 0 < count <= array.size:
+            view = array.data
+            own = _PLAIN.get(view.format) if view.c_contiguous and not view.readonly else None
+            if own is not None and own.element == typemap.element:
+                memory = view.cast("B")[: count * typemap.size]
+                return Buffer(memory, count, typemap, typemap.element, array.shape)
+    return _whole(spec, 1, writable)[0]
 
 
 def _split(spec: Any, pairs: type | tuple[type, ...]) -> tuple[Any, Any, Any, Any]:
     """The object, the count or counts, the displacement or displacements, and the type."""
-    if not isinstance(spec, list | tuple):
+    if not isinstance(spec, (list, tuple)):
         if spec is None or isinstance(spec, Marker):
             raise TypeError(f"message: expecting buffer or list/tuple, not {spec}")
         return spec, None, None, None
@@ -47,7 +49,7 @@ def _split(spec: Any, pairs: type | tuple[type, ...]) -> tuple[Any, Any, Any, An
     if len(spec) not in (2, 3):
         raise ValueError("message: expecting 2 to 4 items. To send a list, use the lower-case call.")
     data, count, stated = spec[0], spec[1], spec[2] if len(spec) == 3 else None
-    if len(spec) == 2 and isinstance(count, Datatype | str):
+    if len(spec) == 2 and isinstance(count, (Datatype, str)):
         return data, None, None, count
     pair: Any = count if isinstance(count, pairs) else (count, None)
     count, displacement = pair
@@ -56,6 +58,12 @@ def _split(spec: Any, pairs: type | tuple[type, ...]) -> tuple[Any, Any, Any, An
 
 def blocks(spec: Any, number: int, writable: bool) -> Blocks:
     """A buffer as `number` equal blocks. A count, if there is one, is that of one block."""
+    whole, count = _whole(spec, number, writable)
+    return Blocks(whole, range(0, count * number + 1, count) if count else [0] * (number + 1))
+
+
+def _whole(spec: Any, number: int, writable: bool) -> tuple[Buffer, int]:
+    """All the blocks together, and the count of one."""
     data, count, displacement, stated = _split(spec, (list, tuple))
     region = Region(data, stated, writable)
     start = 0 if displacement is None else operator.index(displacement)
@@ -73,8 +81,7 @@ def blocks(spec: Any, number: int, writable: bool) -> Blocks:
     count = operator.index(count)
     if data is None and count > 0:
         raise ValueError(f"message: buffer is None but count is {count}")
-    whole = region.cut(offset, count * number if count >= 0 else count)
-    return Blocks(whole, range(0, count * number + 1, count) if count else [0] * (number + 1))
+    return region.cut(offset, count * number if count >= 0 else count), count
 
 
 def vector(spec: Any, number: int, writable: bool) -> Buffers:

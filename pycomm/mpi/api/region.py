@@ -74,6 +74,17 @@ class Region:
     def _check_derived(self, count: int) -> None:
         if not self._definition.committed:
             raise misuse(Code.ERR_TYPE, "it has not been committed.", "uncommitted_datatype")
+        cause = self._wrong_step(count) if count > 1 else ""
+        if not cause and (sizes := self._other_shape()) is not None:
+            cause = (
+                f"The datatype is a part of an array of shape {sizes}, but this one's is {self._view.shape}. "
+                "So its rows are looked for in the wrong places."
+            )
+        if cause:
+            current().warn("datatype_extent", cause)
+
+    def _wrong_step(self, count: int) -> str:
+        """Why the items after the first seem to be looked for in the wrong place, if they do."""
         extent, itemsize = self.typemap.extent, self._view.itemsize
         # Several items of one basic type may share a record, as two doubles do a complex number.
         fits = extent % itemsize == 0 or (itemsize % extent == 0 and len(self.typemap.signature) == 1)
@@ -81,21 +92,17 @@ class Region:
         if view.format.startswith("T{") and extent < itemsize and count * itemsize == view.nbytes:
             fits = False  # but here there is one item for each record
         row = view.strides[0] if view.ndim > 1 and view.strides and view.c_contiguous else 0
-        if count > 1 and not fits:
-            cause = (
+        if not fits:
+            return (
                 f"The datatype's extent is {extent:,} bytes, but the elements of the array are {itemsize:,} "
                 "bytes apart. So each item after the first is looked for in the wrong place."
             )
-            current().warn("datatype_extent", cause)
-        elif count > 1 and self._is_column(row) and count * extent <= view.nbytes:  # or it is an error
-            cause = (
+        if self._is_column(row) and count * extent <= view.nbytes:  # or it is an error
+            return (
                 f"The datatype's extent is {extent:,} bytes, from its first element to its last. So each "
                 "item after the first starts where the one before it ends, and not in the next column."
             )
-            current().warn("datatype_extent", cause)
-        elif (sizes := self._other_shape()) is not None:
-            cause = f"The datatype is a part of an array of shape {sizes}, but this one's is {view.shape}."
-            current().warn("datatype_extent", f"{cause} So its rows are looked for in the wrong places.")
+        return ""
 
     def _other_shape(self) -> tuple[int, ...] | None:
         """The shape that a subarray was cut from, if its rows are not as long as the array's."""

@@ -102,7 +102,7 @@ class Scattered(Buffer):
 
     def _starts(self, within_item: Ints) -> Ints:
         if self.count == 1:
-            return within_item + self.origin
+            return within_item + self.origin if self.origin else within_item
         check_pieces(self.count * len(within_item))
         items = self.origin + np.arange(self.count, dtype=np.int64) * self.typemap.extent
         return np.add.outer(items, within_item).ravel()
@@ -110,13 +110,14 @@ class Scattered(Buffer):
     def _words(self) -> tuple[Any, Ints]:
         """The memory as an array with a word at every byte, and the indices of the data in that."""
         word, starts = self.typemap.words
-        return np.ndarray(len(self.memory) - word + 1, f"V{word}", self.memory, 0, 1), self._starts(starts)
+        return np.ndarray(len(self.memory) - word.itemsize + 1, word, self.memory, 0, 1), self._starts(starts)
 
     def read(self) -> bytes:
         if not self.size:
             return b""
         words, indices = self._words()
-        return bytes(words[indices].tobytes())
+        data: bytes = words[indices].tobytes()
+        return data
 
     view, detached = read, Buffer.copy
 

@@ -65,7 +65,9 @@ class TypeMap:
     def reach(self, count: int) -> tuple[int, int]:
         """The same for `count` items."""
         (low, high), last = self.true_bounds, (count - 1) * self.extent
-        return (low + min(last, 0), high + max(last, 0)) if count and self.size else (0, 0)
+        if not (count and self.size):
+            return 0, 0
+        return (low, high + last) if last >= 0 else (low + last, high)
 
     def blocks(self, counts: ArrayLike, displacements: ArrayLike) -> "TypeMap":
         """Block i is `counts[i]` items in a row, from byte `displacements[i]` on."""
@@ -97,13 +99,13 @@ class TypeMap:
         return TypeMap(_ints([0]), _ints([self.size]), self.signature, 0, self.size, 1, self.datatype)
 
     @functools.cached_property
-    def words(self) -> tuple[int, Ints]:
-        """The pieces cut into equal words, so that NumPy can index them: their length, and their starts."""
+    def words(self) -> tuple[np.dtype[Any], Ints]:
+        """The pieces cut into equal words, so that NumPy can index them: their type, and their starts."""
         word = int(np.gcd.reduce(self.lengths))
         counts = self.lengths // word
         check_pieces(total := int(counts.sum()))
         within = np.arange(total, dtype=np.int64) - _repeat(np.cumsum(counts) - counts, counts)
-        return word, _repeat(self.starts, counts) + within * word
+        return np.dtype(f"V{word}"), _repeat(self.starts, counts) + within * word
 
     def elements_in(self, size: int) -> int | None:
         """How many basic values the first `size` bytes of data hold. None if the last of them is cut."""
@@ -149,6 +151,8 @@ def _joined(members: Sequence[TypeMap]) -> Signature:
 
 def first_difference(first: Signature, second: Signature, size: int) -> tuple[int, str, str] | None:
     """Where in `size` bytes two signatures first disagree, and how. Plain bytes agree with anything."""
+    if first == second:
+        return None
 
     def ends(signature: Signature) -> Iterator[tuple[int, str]]:
         end = 0
