@@ -1,8 +1,8 @@
 """`pycomm run` beside SimGrid's SMPI and beside mpiexec, as whole processes.
 
-The aims: each program of benchmarks/programs takes at most twice the CPU time that SMPI takes for it in C;
-cost grows with the messages and no faster; 10,000 ranks fit in 300 MB; hello world on 64 ranks is 10 times
-quicker than under mpiexec. Name some of speed, growth, memory and hello to run only those.
+The aims: each of `RACES` takes at most twice the CPU time that SMPI takes for it in C; cost grows with the
+messages and no faster; 10,000 ranks fit in 300 MB; hello world on 64 ranks is 10 times quicker than under
+mpiexec. Name some of speed, patterns, growth, memory and hello to run only those.
 """
 
 import compileall
@@ -16,7 +16,7 @@ import timeit
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from _loggopsim import measure, pycomm
@@ -28,13 +28,29 @@ REPEATS = 3
 HELLO = "from mpi4py import MPI\nprint('Hello from', MPI.COMM_WORLD.Get_rank())"
 PROGRAMS = Path(__file__).with_name("programs")
 LOGGP = "--model", "loggp:L=5us,o=1us,g=2us,G=1ns"
-# A program, its ranks, its argument, and our options.
+SAME_ALGORITHMS = "--cfg=smpi/allreduce:rdb", "--cfg=smpi/barrier:ompi_bruck"
+
+
+class Race(NamedTuple):
+    program: str
+    ranks: int
+    arguments: str
+    ours: tuple[str, ...] = ()  # options
+    theirs: tuple[str, ...] = ()
+
+
 RACES = [
-    ("halo", 256, 30, ()),
-    ("master", 64, 60_000, ()),
-    ("alltoall", 128, 12, ()),
-    ("ring", 1000, 100, LOGGP),
+    Race("halo", 256, "30"),
+    Race("master", 64, "60000"),
+    Race("alltoall", 128, "12", theirs=("--cfg=smpi/alltoall:pair",)),
+    Race("ring", 1000, "100", ours=LOGGP),
 ]
+# Each has about 100,000 messages.
+STEPS = {
+    "pingpong": 1500, "large": 1500, "pickles": 1500, "probe": 750, "shift": 1500, "stencil": 750,
+    "column": 1500, "put": 220, "bcast": 1500, "allreduce": 250,
+}  # fmt: skip
+PATTERNS = [Race("patterns", 64, f"{name} {steps}", theirs=SAME_ALGORITHMS) for name, steps in STEPS.items()]
 
 
 def _backlog(comm: Any, count: int) -> None:
@@ -86,34 +102,31 @@ def write(path: Path, text: str) -> Path:
     return path
 
 
+def race(folder: Path, program: str, ranks: int, arguments: str, ours: Any, theirs: Any) -> None:
+    name, given = f"{program} {arguments}", arguments.split()
+    command = "run", "--json", "-t", 600, "-n", ranks, *ours, PROGRAMS / f"{program}.py", *given
+    if not shutil.which("smpicc"):
+        print(f"{name}: {pycomm(*command).seconds:.2f} s. For SMPI, install Debian's libsimgrid-dev.")
+        return
+    subprocess.run(["smpicc", "-O2", PROGRAMS / f"{program}.c", "-o", folder / program], check=True)
+    settings = "--cfg=smpi/simulate-computation:no", "--log=root.thres:critical", *theirs
+    peer = "smpirun", "-np", ranks, "-platform", PROGRAMS / "platform.xml", *settings, folder / program
+    turns = [(pycomm(*command), measure(*peer, *given)) for _ in range(REPEATS)]  # so both meet the same load
+    here, there = map(min, zip(*turns, strict=True))
+    if json.loads(here.output)["stdout"][0] != there.output:
+        sys.exit(f"{name} prints {there.output!r} under SMPI, and something else here.")
+    ratio = here.seconds / there.seconds
+    print(f"{name:23} {here.seconds:.2f} s of CPU; SMPI {there.seconds:.2f} s; ours / SMPI = {ratio:.2f}")
+
+
 def speed(folder: Path) -> None:
-    for name, ranks, argument, options in RACES:
-        command = "run", "--json", "-t", 600, "-n", ranks, *options, PROGRAMS / f"{name}.py", argument
-        if not shutil.which("smpicc"):
-            print(f"{name}: {pycomm(*command).seconds:.2f} s. For SMPI, install Debian's libsimgrid-dev.")
-            continue
-        subprocess.run(["smpicc", "-O2", PROGRAMS / f"{name}.c", "-o", folder / name], check=True)
-        settings = (
-            "--cfg=smpi/simulate-computation:no",
-            "--cfg=smpi/alltoall:pair",
-            "--log=root.thres:critical",
-        )
-        peer = (
-            "smpirun",
-            "-np",
-            ranks,
-            "-platform",
-            PROGRAMS / "platform.xml",
-            *settings,
-            folder / name,
-            argument,
-        )
-        turns = [(pycomm(*command), measure(*peer)) for _ in range(REPEATS)]  # so both meet the same load
-        ours, theirs = map(min, zip(*turns, strict=True))
-        if json.loads(ours.output)["stdout"][0] != theirs.output:
-            sys.exit(f"{name} prints {theirs.output!r} under SMPI, and something else here.")
-        ratio = ours.seconds / theirs.seconds
-        print(f"{name:9} {ours.seconds:.2f} s of CPU; SMPI {theirs.seconds:.2f} s; ours / SMPI = {ratio:.2f}")
+    for each in RACES:
+        race(folder, *each)
+
+
+def patterns(folder: Path) -> None:
+    for each in PATTERNS:
+        race(folder, *each)
 
 
 def growth(folder: Path) -> None:
@@ -149,6 +162,6 @@ if __name__ == "__main__":
     # As pip does for a package that it installs. Python may have been told to keep no bytecode.
     compileall.compile_dir(Path(mpi.__file__).parents[1], quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
-        for benchmark in (speed, growth, memory, hello):
+        for benchmark in (speed, patterns, growth, memory, hello):
             if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 benchmark(Path(scratch))
