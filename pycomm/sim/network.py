@@ -178,14 +178,19 @@ class Network:
         else:
             loop.at(start + delay, self._take, message)
         on_sent = message.on_sent
-        if on_sent is not None and (message.eager or not message.route):
-            # The sender of a rendezvous waits until the data has left. `min` and `max` would be slow.
-            leaving = 0 if message.eager else out_port if out_port < delay + drain else delay + drain
+        if on_sent is None:
+            return
+        if message.eager:
+            sent = start + send_cpu
+        elif message.route:
+            return  # `_land` tells the sender
+        else:  # the sender of a rendezvous waits until the data has left; `min` and `max` would be slow
+            leaving = out_port if out_port < delay + drain else delay + drain
             sent = start + (leaving if leaving > send_cpu else send_cpu)
-            if sent <= now:
-                on_sent(message)
-            else:
-                loop.at(sent, on_sent, message)
+        if sent <= now:
+            on_sent(message)
+        else:
+            loop.at(sent, on_sent, message)
 
     # The receiver's side.
 

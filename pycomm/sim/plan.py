@@ -1,11 +1,13 @@
 """A schedule as each rank sees it, packed into arrays so that millions of messages fit in memory."""
 
-from collections.abc import Iterable
-from typing import Protocol
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
 from pycomm.schedule import Round
+
+MAX_LISTED = 2500  # messages
 
 
 class Rounds(Protocol):
@@ -33,9 +35,10 @@ class Plan:
             part[1:] = round.source, round.target, round.size, round.reduced
             reduces[filled : filled + len(round.source)] = round.reduces
             filled += len(round.source)
-        # A memoryview gives plain Python numbers, which are far quicker than NumPy's one at a time.
-        self.round, self.source, self.target, self.size, self.reduced = (row.data for row in table)
-        self.reduces = reduces.data
+        # Plain Python numbers are far quicker than NumPy's. A list has them ready, and a memoryview is small.
+        plain: Any = np.ndarray.tolist if self.messages <= MAX_LISTED else memoryview
+        self.round, self.source, self.target, self.size, self.reduced = map(plain, table)
+        self.reduces = plain(reduces)
 
         # Sort both ends of every message by rank and then by round. Being stable, it leaves sends first.
         rounds = max(self.rounds, 1)
@@ -43,9 +46,9 @@ class Plan:
         order = np.argsort(keys, kind="stable")
         keys = keys[order]
         starts = np.flatnonzero(np.diff(keys, prepend=-1))
-        self._messages = (order % max(self.messages, 1)).data
-        self._starts = np.append(starts, len(keys)).data
-        self._first = np.searchsorted(keys[starts], np.arange(self.ranks + 1) * rounds).data
+        self._messages: Sequence[int] = plain(order % max(self.messages, 1))
+        self._starts = plain(np.append(starts, len(keys)))
+        self._first = plain(np.searchsorted(keys[starts], np.arange(self.ranks + 1) * rounds))
 
     def steps(self, rank: int) -> range:
         """The numbers of the rank's steps, in order."""
@@ -56,6 +59,6 @@ class Plan:
         step = self._first[rank]
         return self._messages[self._starts[step]] if step < self._first[rank + 1] else -1
 
-    def messages_in(self, step: int) -> list[int]:
+    def messages_in(self, step: int) -> Sequence[int]:
         """The messages that the step sends, and then those that it receives."""
-        return self._messages[self._starts[step] : self._starts[step + 1]].tolist()
+        return self._messages[self._starts[step] : self._starts[step + 1]]

@@ -40,7 +40,8 @@ def _incoming(buf: Any, source: int) -> Any:
 
 
 def _both_ways(sendbuf: Any, dest: int, recvbuf: Any, source: int) -> tuple[Any, Any]:
-    data, into = _outgoing(sendbuf, dest), _incoming(recvbuf, source)
+    data = None if dest == PROC_NULL else single(sendbuf, False)
+    into = None if source == PROC_NULL else single(recvbuf, True)
     if data is not None and into is not None:
         check_apart(data, into, refuse=False)
     return data, into
@@ -63,9 +64,10 @@ def _send(member: Membership, mode: str, data: Any, dest: int, tag: int, blocks:
 
 def _send_copy(member: Membership, data: Any, dest: int, tag: int, blocks: bool) -> Operation:
     """For a call whose receive may overwrite the buffer before the send has read it."""
-    sending = _send(member, STANDARD, data and data.copy(), dest, tag, blocks)
-    if (audit := member.owner.world.audit) is not None and data is not None:
-        audit.uses(sending, [data], (), blocks=True)
+    if data is None or (audit := member.owner.world.audit) is None:
+        return _send(member, STANDARD, data and data.detached(), dest, tag, blocks)
+    sending = _send(member, STANDARD, data.copy(), dest, tag, blocks)
+    audit.uses(sending, [data], (), blocks=True)
     return sending
 
 

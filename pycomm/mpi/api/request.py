@@ -11,19 +11,23 @@ from pycomm.mpi.engine.calls import call, current
 from pycomm.mpi.engine.errors import Code, misuse
 from pycomm.mpi.engine.operation import UNDEFINED, Operation, end_waiting, wait_all, wait_any
 from pycomm.mpi.engine.polling import is_hidden, poll_failed
+from pycomm.mpi.engine.rank import Rank
 
 Requests = Sequence["Request"]
 Statuses = list[Status] | None
+_blank = object.__new__
 
 
 @lacking("Get_status_any Get_status_all Get_status_some get_status_any get_status_all get_status_some")
 class Request(Handle):
     _family = "Request"
 
-    @classmethod
-    def _begun(cls, operation: Operation) -> Self:
+    @staticmethod
+    def _begun(operation: Operation) -> "Request":
         operation.owner.open[operation] = None
-        return cls._of(Slot(operation))
+        request = _blank(Request)
+        request._handle = Slot(operation)
+        return request
 
     def _finish(self, status: Status | None) -> Any:
         slot = self._handle
@@ -87,8 +91,8 @@ class Request(Handle):
     @classmethod
     @call
     def waitall(cls, requests: Requests, statuses: Statuses = None) -> list[Any]:
-        wait_all(current(), _operations(requests))
-        return _finish_each(requests, statuses)
+        wait_all(rank := current(), _operations(requests))
+        return _finish_each(rank, requests, statuses)
 
     @classmethod
     @call
@@ -99,7 +103,7 @@ class Request(Handle):
         unready = Unready(rank, requests)
         if unready.first is None:
             rank.world.polled |= bool(_operations(requests))
-            return True, _finish_each(requests, statuses)
+            return True, _finish_each(rank, requests, statuses)
         rank.world.polled = True
         poll_failed(rank, unready.first, unready)
         return False, None
@@ -129,18 +133,21 @@ class Request(Handle):
         rank.world.polled = True
         # Any one may be complete before the others, and the checker has picked this one.
         ready = [first] if rank.world.chooser else RequestSet.of(rank, requests).ready(len(requests))
-        return ready, _finish_each([requests[i] for i in ready], statuses)
+        return ready, _finish_each(rank, [requests[i] for i in ready], statuses)
 
     @classmethod
     @call
     def testsome(cls, requests: Requests, statuses: Statuses = None) -> tuple[Any, Any]:
         ready = _test(requests, len(requests))
-        return ready, None if ready is None else _finish_each([requests[i] for i in ready], statuses)
+        return ready, None if ready is None else _finish_each(
+            current(), [requests[i] for i in ready], statuses
+        )
 
     @classmethod
     @call
     def Waitall(cls, requests: Requests, statuses: Statuses = None) -> bool:
-        cls.waitall(requests, statuses)
+        wait_all(rank := current(), _operations(requests))
+        _finish_each(rank, requests, statuses)
         return True
 
     @classmethod
@@ -270,8 +277,8 @@ def _test(requests: Requests, most: int) -> list[int] | None:
     return ready
 
 
-def _finish_each(requests: Requests, statuses: Statuses) -> list[Any]:
-    if current().world.has_failures:
+def _finish_each(rank: Rank, requests: Requests, statuses: Statuses) -> list[Any]:
+    if rank.world.has_failures:
         for request in requests:
             if (operation := operation_of(request)) is not None and operation.error is not None:
                 request._finish(None)  # it raises, and the others may never complete

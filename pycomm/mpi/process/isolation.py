@@ -28,7 +28,7 @@ from pycomm.mpi.process.streams import Capture
 from pycomm.mpi.process.variables import Variables, own_copy
 from pycomm.mpi.process.watchdog import Watchdog
 
-_LOG, _LOGGERS = logging.root, logging.root.manager
+_SYS, _LOG, _LOGGERS = vars(sys), logging.root, logging.root.manager
 
 
 @functools.cache
@@ -136,12 +136,12 @@ class Processes:
         self._streams = self.stdout.stream, self.stderr.stream
         return [
             *shared,
-            [vars(sys), "path", path],
-            [vars(sys), "stdin", self._inputs[-1]],
+            [_SYS, "path", path],
+            [_SYS, "stdin", self._inputs[-1]],
             [sys.modules, "__main__", self._outer_main],
             *self.imports.stand_ins(),
-            [vars(sys), "__stdout__", self.stdout.stream],
-            [vars(sys), "__stderr__", self.stderr.stream],
+            [_SYS, "__stdout__", self.stdout.stream],
+            [_SYS, "__stderr__", self.stderr.stream],
             [NotSupported.listeners, "run", self._refused],
             *self._fresh_assignables(),
         ]
@@ -171,7 +171,7 @@ class Processes:
             swap(private[world_rank])
             self._module_count = len(sys.modules)
         sys.modules["__main__"] = self._mains[world_rank]
-        sys.stdin = self._inputs[world_rank]
+        _SYS["stdin"] = self._inputs[world_rank]
         self._resident = world_rank
 
     def _leave(self, rank: int) -> None:
@@ -212,7 +212,7 @@ class Processes:
         system |= {"argv": list(self._argv), "excepthook": sys.__excepthook__}  # type: ignore[dict-item]
         log = {"handlers": [], "level": logging.WARNING}
         return [
-            *([vars(sys), name, value] for name, value in system.items()),
+            *([_SYS, name, value] for name, value in system.items()),
             [vars(builtins), "print", self._print],
             *([vars(_LOG), name, value] for name, value in log.items()),
             [vars(_LOGGERS), "loggerDict", {}],
