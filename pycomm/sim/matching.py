@@ -1,6 +1,7 @@
 """Pairs messages with receives by source and tag, without scanning either."""
 
 from collections import OrderedDict, deque
+from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 from pycomm.sim.message import Transmission
@@ -8,27 +9,28 @@ from pycomm.sim.message import Transmission
 ANY = -1
 Receive = TypeVar("Receive")
 Pattern = tuple[int, int]  # a source and a tag, each of which may be ANY
+Way = tuple[bool, bool]  # of asking for a message: is the source ANY, and is the tag?
 
 
 class Mailbox(Generic[Receive]):
     """One rank's posted receives and unexpected messages. The oldest match always wins.
 
-    A receive can ask for a message in four ways: with or without its source, and with or without its tag.
-    A message is filed under just those that this rank has used so far.
+    Usually the oldest of all is the match, so that is tried first. The others are filed by pattern. A receive
+    can ask for a message in four ways, and only those that are in use are looked after.
     """
 
-    __slots__ = ("_behind", "_filed", "_first", "_posted", "_tickets", "_unexpected", "_ways")
+    __slots__ = ("_behind", "_filed", "_filing", "_first", "_posted", "_tickets", "_unexpected", "_ways")
 
     def __init__(self) -> None:
-        self._ways: list[tuple[bool, bool]] = []  # is the source ANY, and is the tag?
-        # A receive that was posted when no other was waiting, as most are. It needs no filing.
-        self._first: tuple[int, int, Receive] | None = None
+        self._first: tuple[int, int, Receive] | None = None  # one that was posted when no other was waiting
         # Of the others, each pattern's oldest, with its ticket. Few have more, and a deque is costly.
         self._posted: dict[Pattern, tuple[int, Pattern, Receive]] = {}
         self._behind: dict[Pattern, deque[tuple[int, Pattern, Receive]]] = {}
-        self._unexpected: dict[Transmission, None] = {}
-        self._filed: dict[Pattern, OrderedDict[Transmission, None]] = {}
+        self._ways: list[Way] = []  # in which those have asked
         self._tickets = 0
+        self._unexpected: OrderedDict[Transmission, None] = OrderedDict()
+        self._filed: dict[Pattern, OrderedDict[Transmission, None]] = {}
+        self._filing: list[Way] = []  # under which those are filed
 
     def arrive(self, message: Transmission) -> Receive | None:
         """Take the receive that this message matches, or keep the message for a later one."""
@@ -44,7 +46,7 @@ class Mailbox(Generic[Receive]):
                 oldest = entry
         if oldest is None:
             self._unexpected[message] = None
-            for any_source, any_tag in self._ways:
+            for any_source, any_tag in self._filing:
                 self._file(message, any_source, any_tag)
             return None
         _, pattern, receive = oldest
@@ -62,7 +64,7 @@ class Mailbox(Generic[Receive]):
             self._first = source, tag, receive
             return None
         if (way := (source == ANY, tag == ANY)) not in self._ways:
-            self._ways.append(way)  # no message is kept, or `peek` would have added it
+            self._ways.append(way)
         self._tickets += 1
         pattern = source, tag
         entry = self._tickets, pattern, receive
@@ -72,28 +74,27 @@ class Mailbox(Generic[Receive]):
 
     def peek(self, source: int, tag: int) -> Transmission | None:
         """The message that such a receive would take."""
-        way = source == ANY, tag == ANY
-        if way not in self._ways:
-            self._ways.append(way)
-            for message in self._unexpected:
-                self._file(message, *way)
-        for message in self._filed.get((source, tag), ()):
-            return message
+        for oldest in self._unexpected:
+            if (source == oldest.source or source == ANY) and (tag == oldest.tag or tag == ANY):
+                return oldest
+            return next(iter(self._under(source, tag)), None)
         return None
 
     def matches(self, source: int, tag: int) -> list[Transmission]:
         """All the kept messages that such a receive matches, oldest first."""
-        return list(self._filed[source, tag]) if self.peek(source, tag) else []
+        return list(self._under(source, tag))
 
     def remove(self, message: Transmission) -> None:
         """Forget a message that was kept."""
         del self._unexpected[message]
-        for any_source, any_tag in self._ways:
+        for any_source, any_tag in self._filing:
             pattern = ANY if any_source else message.source, ANY if any_tag else message.tag
             filed = self._filed[pattern]
             del filed[message]
             if not filed:
                 del self._filed[pattern]
+        if self._filing and not self._unexpected:
+            self._filing.clear()
 
     def cancel(self, source: int, tag: int, receive: Receive) -> None:
         """Forget a receive, if it was kept."""
@@ -114,6 +115,13 @@ class Mailbox(Generic[Receive]):
             self._posted[pattern] = queue.popleft()
         if not queue:
             self._behind.pop(pattern, None)
+
+    def _under(self, source: int, tag: int) -> Iterable[Transmission]:
+        if (way := (source == ANY, tag == ANY)) not in self._filing:
+            self._filing.append(way)
+            for message in self._unexpected:
+                self._file(message, *way)
+        return self._filed.get((source, tag), ())
 
     def _file(self, message: Transmission, any_source: bool, any_tag: bool) -> None:
         pattern = ANY if any_source else message.source, ANY if any_tag else message.tag

@@ -6,6 +6,7 @@ from pycomm.sim.message import Transmission
 
 ARRIVAL = st.tuples(st.just("message"), st.integers(0, 2), st.integers(0, 2))
 RECEIVE = st.tuples(st.just("receive"), st.integers(ANY, 2), st.integers(ANY, 2))
+PROBE = st.tuples(st.just("probe"), st.integers(ANY, 2), st.integers(ANY, 2))
 CANCEL = st.tuples(st.just("cancel"), st.integers(0, 5), st.none())
 
 
@@ -13,7 +14,7 @@ def fits(receive, message):
     return receive[0] in (ANY, message.source) and receive[1] in (ANY, message.tag)
 
 
-@given(st.lists(ARRIVAL | RECEIVE | RECEIVE | CANCEL, max_size=40))
+@given(st.lists(ARRIVAL | RECEIVE | RECEIVE | PROBE | CANCEL, max_size=40))
 def test_agrees_with_scanning_two_lists(events):
     mailbox, posted, unexpected = Mailbox(), [], []
     for number, (kind, source, tag) in enumerate(events):
@@ -22,6 +23,10 @@ def test_agrees_with_scanning_two_lists(events):
             oldest = next((receive for receive in posted if fits(receive, message)), None)
             assert mailbox.arrive(message) == oldest
             posted.remove(oldest) if oldest else unexpected.append(message)
+        elif kind == "probe":
+            fitting = [message for message in unexpected if fits((source, tag), message)]
+            assert mailbox.peek(source, tag) is next(iter(fitting), None)
+            assert mailbox.matches(source, tag) == fitting
         elif kind == "cancel":
             if posted:
                 receive = posted.pop(source % len(posted))
