@@ -46,6 +46,7 @@ def buffer_forms(comm, MPI):
             [data, (2, 3), "i"],
             [data, 1, 4, "i"],
         ),
+        *([data, MPI.INT32_T], [data.astype("l"), 2, MPI.LONG_LONG], [data[:3].astype("q"), MPI.INT64_T]),
         *([data, MPI.BYTE], [None, 0, MPI.INT], np.int32(7), np.array(9, "i"), memoryview(data)),
     ]
     for form in forms:

@@ -1,7 +1,15 @@
+import contextlib
+import inspect
+import io
+import linecache
+import sys
+
 import pytest
 
-from pycomm import mpi
+from pycomm import mpi, real
 from pycomm.job import Script
+from pycomm.mpi.api import MPI as simulated
+from pycomm.mpi.engine.calls import _names
 
 
 def test_a_revocation_reaches_a_rank_that_waits_in_it():
@@ -19,7 +27,17 @@ def test_a_revocation_reaches_a_rank_that_waits_in_it():
 
 
 @pytest.mark.parametrize(
-    "call", ["send(1)", "Send(b'')", "recv(src=0)", "Recv()", "isend(1)", "Irecv()", "bcast()"]
+    "call",
+    [
+        *("send(1)", "Send(b'')", "recv(src=0)", "Recv()", "isend(1)", "Irecv()", "bcast()"),
+        *(
+            "send(1, 0, dest=0)",
+            "send(1, 0, 0, 0)",
+            "send(buf=1, dest=0)",
+            "Probe(_1=0)",
+            "Bcast(b'', rot=0)",
+        ),
+    ],
 )
 def test_a_call_with_the_wrong_arguments_is_reported_like_any_other(call):
     (found,) = mpi.check(Script(f"from mpi4py import MPI\nMPI.COMM_WORLD.{call}"), 1).findings
@@ -31,3 +49,47 @@ def test_a_call_with_the_wrong_arguments_is_reported_like_any_other(call):
 def test_the_programs_own_send_is_not_taken_for_it():
     (found,) = mpi.check(Script("def send(x): pass\nsend()"), 1).findings
     assert found.kind == "rank_exception"
+
+
+def test_a_variable_with_the_name_of_the_call_does_not_hide_it():
+    (found,) = mpi.check(Script("from mpi4py import MPI\nsend = [1]\nMPI.COMM_WORLD.send(send)"), 1).findings
+    assert found.kind == "invalid_argument"
+
+
+@pytest.mark.mpi
+def test_every_call_has_the_parameters_of_mpi4pys():
+    def parameters(comm):
+        from mpi4py import MPI
+
+        found = {}
+        for cls in MPI.Cartcomm, MPI.Win, MPI.Prequest, MPI.Message:
+            for name in dir(cls):
+                with contextlib.suppress(TypeError, ValueError):
+                    listed = inspect.signature(getattr(cls, name)).parameters.values()
+                    named = [each for each in listed if each.name not in ("self", "member")]
+                    found[cls.__name__, name] = [(each.name, each.default is each.empty) for each in named]
+        return found
+
+    ours, theirs = mpi.run(parameters, 1).values[0], real.run(parameters, 1).values[0]
+    refusal = [("args", True), ("kwargs", True)]
+    calls = [key for key in ours if key in theirs and key[1] in _names and ours[key] != refusal]
+    assert len(calls) > 100
+    assert {key: ours[key] for key in calls} == {key: theirs[key] for key in calls}
+
+
+def test_a_debugger_finds_the_lines_of_a_calls_wrapper():
+    code = simulated.Comm.Send.__code__
+    assert linecache.getline(code.co_filename, code.co_firstlineno).strip().startswith("def wrapper(")
+
+
+def test_each_rank_keeps_its_own_input_from_turn_to_turn():
+    def reading(comm):
+        if comm.rank == 1:
+            sys.stdin = io.StringIO("c\nd\n")
+        first = sys.stdin.readline()
+        comm.Barrier()
+        return first + sys.stdin.readline()
+
+    outer = sys.stdin
+    assert mpi.run(reading, 3, stdin=io.StringIO("a\nb\n")).values == ["a\nb\n", "c\nd\n", ""]
+    assert sys.stdin is outer

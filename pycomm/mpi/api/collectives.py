@@ -1,6 +1,5 @@
 """A communicator's collectives on buffers. Each is written once, for its blocking and non-blocking names."""
 
-import functools
 from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
@@ -173,8 +172,7 @@ def _reduce_scatter(
 def both(
     name: str, contribute: Callable[..., Contribution], *first: Any
 ) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    """The blocking method and the non-blocking one."""
-    contribute = functools.partial(contribute, *first)
+    """The blocking method and the non-blocking one. Their parameters are those that follow `first`."""
 
     def begin(member: Membership, given: Contribution, blocks: bool) -> CollectiveOp:
         op = CollectiveOp(member, given)
@@ -182,19 +180,19 @@ def both(
             audit.uses(op, given.share, given.into, blocks)
         return op
 
-    def blocking(self: CommBase, *args: Any, **kwargs: Any) -> None:
+    def blocking(self: CommBase, *args: Any) -> None:
         member = member_of(self)
-        begin(member, contribute(member, *args, **kwargs), True).wait()
+        begin(member, contribute(*first, member, *args), True).wait()
 
-    def immediate(self: CommBase, *args: Any, **kwargs: Any) -> Request:
+    def immediate(self: CommBase, *args: Any) -> Request:
         member = member_of(self)
-        given = contribute(member, *args, **kwargs)
+        given = contribute(*first, member, *args)
         op = begin(member, given, False)
         op.lent = given.share
         return Request._begun(op)
 
     blocking.__name__, immediate.__name__ = name, f"I{name.lower()}"
-    return call(blocking), call(immediate)
+    return call(blocking, contribute, len(first)), call(immediate, contribute, len(first))
 
 
 class Collectives(CommBase):

@@ -5,13 +5,13 @@ import functools
 import inspect
 import traceback
 from collections.abc import Callable, Iterator
-from sys import _getframe  # noqa: F401 (`_WRAPPER` uses it)
+from sys import _getframe
 from types import CodeType, FrameType
 from typing import Any, TypeVar, cast
 
 from pycomm.mpi.engine.errors import Code, NotSupported, misuse
 from pycomm.mpi.engine.rank import ALIVE, Rank, running
-from pycomm.mpi.findings import Site, blame  # noqa: F401 (the same)
+from pycomm.mpi.findings import Site, blame  # noqa: F401 (`_WRAPPER` uses `blame`)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -41,8 +41,9 @@ def site_of(frame: FrameType) -> Site:
     return site
 
 
-# This is text, so that a wrapper can take just its call's parameters. With *args and **kwargs, packing and
-# unpacking them would be a tenth of the cost of a message.
+# This is text, so that a wrapper can take just its call's own parameters. To pass on *args and **kwargs,
+# Python builds a tuple and a dict, and nests a C call that each switch of rank must save.
+_BLANK_LINES = "\n" * _getframe().f_lineno  # so that a debugger finds the text's lines in this file
 _WRAPPER = """
 def wrap(function, name):
     def wrapper({parameters}):
@@ -71,33 +72,34 @@ def wrap(function, name):
 
 
 @functools.cache
-def _wrap(parameters: str) -> Any:
+def _wrap(count: int) -> Any:
+    """Compiling is slow, so calls with equally many parameters share this, and `call` renames them."""
     made: dict[str, Any] = {}
-    exec(compile(_WRAPPER.format(parameters=parameters), __file__, "exec"), globals(), made)
+    text = _WRAPPER.format(parameters=", ".join(f"_{index}" for index in range(count)))
+    exec(compile(_BLANK_LINES + text, __file__, "exec"), globals(), made)
     return made["wrap"]
 
 
-def call(function: Function) -> Function:
-    """Mark a function as an MPI call."""
-    name = function.__qualname__ = function.__name__  # or a TypeError would name a class of ours
+def call(function: Function, like: Callable[..., Any] | None = None, skip: int = 0) -> Function:
+    """Mark a function as an MPI call. One that takes *args is `like` another, less its first `skip`."""
+    like, name = like or function, function.__name__
+    parameters = like.__code__.co_varnames[skip : like.__code__.co_argcount]
+    wrapper = _wrap(len(parameters))(function, name)
+    variables = parameters + wrapper.__code__.co_varnames[len(parameters) :]
+    wrapper.__code__, wrapper.__defaults__ = (
+        wrapper.__code__.replace(co_varnames=variables),
+        like.__defaults__,
+    )
+    wrapper.__module__, wrapper.__doc__ = function.__module__, function.__doc__
+    wrapper.__name__ = wrapper.__qualname__ = name  # or a TypeError would name a class of ours
     _names.add(name)
-    code = function.__code__
-    if code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS) or code.co_kwonlyargcount:
-        wrapper = _wrap("*args, **kwargs")(function, name)
-    else:  # compiling is slow, so calls with equally many parameters share one wrapper, and rename them
-        count = code.co_argcount
-        wrapper = _wrap(", ".join(f"_{index}" for index in range(count)))(function, name)
-        names = code.co_varnames[:count] + wrapper.__code__.co_varnames[count:]
-        wrapper.__code__, wrapper.__defaults__ = (
-            wrapper.__code__.replace(co_varnames=names),
-            function.__defaults__,
-        )
-    return cast(Function, functools.update_wrapper(wrapper, function))
+    return cast(Function, wrapper)
 
 
 def is_misfit(error: BaseException) -> bool:
     """Whether Python refused the arguments of an MPI call, so that not even its wrapper ran."""
-    name = str(error).partition("() ")[0] if type(error) is TypeError else ""
+    text = error.args[0] if type(error) is TypeError and error.args else None
+    name = text.partition("() ")[0] if type(text) is str else ""
     if name not in _names:
         return False
     *_, (caller, _) = traceback.walk_tb(error.__traceback__)
