@@ -24,7 +24,7 @@ from _loggopsim import measure, pycomm
 from pycomm import mpi
 from pycomm.real.launcher import find_launcher
 
-REPEATS = 3
+REPEATS = 5
 HELLO = "from mpi4py import MPI\nprint('Hello from', MPI.COMM_WORLD.Get_rank())"
 PROGRAMS = Path(__file__).with_name("programs")
 LOGGP = "--model", "loggp:L=5us,o=1us,g=2us,G=1ns"
