@@ -111,9 +111,9 @@ def run_script(script: Script, options: argparse.Namespace, real: bool, stdin: I
     return run(script, options.ranks, record=record, stdin=stdin, **settings)
 
 
-def piped_input() -> IO[str] | None:
+def piped_input() -> Any:
     # Output is shown at the end, so a prompt would go unseen: only piped input reaches rank 0.
-    return sys.__stdin__ if sys.__stdin__ and not sys.__stdin__.isatty() else None
+    return sys.__stdin__.buffer if sys.__stdin__ and not sys.__stdin__.isatty() else None
 
 
 def _is_perfetto(start: bytes) -> bool:

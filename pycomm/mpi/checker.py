@@ -1,6 +1,5 @@
 """Finds the faults that real MPI hides, by running a program in every way that the standard allows."""
 
-import io
 import math
 import random
 from collections.abc import Callable, Sequence
@@ -17,6 +16,7 @@ from pycomm.mpi.engine.chooser import Choice, Chooser
 from pycomm.mpi.engine.world import World
 from pycomm.mpi.findings import FIXES, Finding
 from pycomm.mpi.outcome import Outcome
+from pycomm.mpi.process.streams import Input
 from pycomm.mpi.report import Replay, Report
 from pycomm.mpi.runner import DEFAULT_TIMEOUT, Job
 from pycomm.mpi.search import Steering, Tree
@@ -43,7 +43,7 @@ def check(
     eager: float | str | None = None,
     seed: int = 0,
     timeout: float = DEFAULT_TIMEOUT,
-    stdin: IO[str] | None = None,
+    stdin: IO[Any] | None = None,
 ) -> Report:
     """Look for faults in a function `program(comm, *args)`, a file or a `Script` on `ranks` ranks.
 
@@ -111,28 +111,12 @@ def replay(
     return Replay(ending, chooser.open, chooser.made, outcome.run)
 
 
-class _Rereadable(io.TextIOBase):
-    """Standard input for one run of many. `kept` holds what the earlier ones have read."""
-
-    def __init__(self, source: IO[str], kept: list[str]) -> None:
-        self._source, self._kept, self._position = source, kept, 0
-
-    def readline(self, size: int = -1) -> str:  # type: ignore[override]
-        if self._position == len(self._kept):
-            self._kept.append(self._source.readline())
-        self._position += 1
-        return self._kept[self._position - 1]
-
-    def read(self, size: int | None = -1) -> str:
-        return "".join(iter(self.readline, ""))
-
-
 class _Search:
-    def __init__(self, job: Job, stdin: IO[str] | None, runs: int, seconds: float, calls: int | None) -> None:
+    def __init__(self, job: Job, stdin: IO[Any] | None, runs: int, seconds: float, calls: int | None) -> None:
         self._job, self._stdin = replace(job, calls=math.inf, by_cpu_time=calls is not None), stdin
         self._most, self._seconds, self._most_calls = runs, seconds, calls
         self._deadline = process_time() + seconds
-        self._lines: list[str] = []
+        self._input_read = bytearray()
         self._found: dict[Any, Finding] = {}
         self._runs, self._calls = 0, 0.0
         self._failed_at: int | None = None
@@ -181,8 +165,8 @@ class _Search:
         if not again.differences(ordinary, ["ending", "faults"]):
             return ""
         self._found, self._can_succeed = dict(usual), False
-        change = contrast(("ending",), ordinary, again)
-        return f"Only the first run counts, for it may have changed files: when it is repeated, {change}"
+        change = contrast(("ending",), ordinary, again).removesuffix(".")
+        return f"Only the first run counts, for it may have changed files: when it is repeated, {change}."
 
     def _spent(self, needed: int = 1) -> str:
         """The budget that has run out, if one has."""
@@ -226,8 +210,7 @@ class _Search:
         return "".join(lines[found.line - 1 : found.line]).strip()
 
     def _run_once(self, job: Job, chooser: Chooser | None, audit: Audit) -> tuple[Trial, World]:
-        stdin: Any = self._stdin and _Rereadable(self._stdin, self._lines)
-        outcome, world = job.simulate(chooser, audit, stdin)
+        outcome, world = job.simulate(chooser, audit, Input(self._stdin, self._input_read))
         return Trial(outcome, audit), world
 
     def _simulate(self, job: Job, chooser: Chooser | None, audit: Audit | None = None) -> Trial:

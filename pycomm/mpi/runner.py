@@ -24,6 +24,7 @@ from pycomm.mpi.engine.rank import running
 from pycomm.mpi.engine.world import World
 from pycomm.mpi.outcome import Outcome, conclude
 from pycomm.mpi.process.isolation import Processes
+from pycomm.mpi.process.streams import Input
 from pycomm.mpi.process.watchdog import Watchdog
 from pycomm.mpi.trials.audit import Audit
 from pycomm.units import parse_size
@@ -97,7 +98,7 @@ class Job:
         )
 
     def simulate(
-        self, chooser: Chooser | None = None, audit: Audit | None = None, stdin: IO[str] | None = None
+        self, chooser: Chooser | None = None, audit: Audit | None = None, stdin: Input | None = None
     ) -> tuple[Outcome, World]:
         if not _busy.acquire(blocking=False):
             raise InputError("Another simulation is running in this process, and two cannot run at once.")
@@ -108,7 +109,7 @@ class Job:
             scheduler.populate(world)
             watchdog = Watchdog(world, self.timeout, self.by_cpu_time)
             processes = world.host = Processes(
-                world, self.program, self.args, self.seed, stdin, watchdog, self.paths_made
+                world, self.program, self.args, self.seed, stdin or Input(), watchdog, self.paths_made
             )
             for failure in self.failures:
                 failing.arrange(world, failure)
@@ -137,7 +138,7 @@ def run(
     seed: int = 0,
     timeout: float = DEFAULT_TIMEOUT,
     calls: int | None = None,
-    stdin: IO[str] | None = None,
+    stdin: IO[Any] | None = None,
 ) -> Run:
     """Run a function `program(comm, *args)`, a file or a `Script` on `ranks` simulated ranks.
 
@@ -170,7 +171,7 @@ def run(
     for failure in job.failures:
         if not isinstance(failure, Failure) or failure.rank >= job.ranks:
             raise InputError(f"Expected a Failure of a rank from 0 to {job.ranks - 1}, not {failure!r}.")
-    outcome, _ = job.simulate(stdin=stdin)
+    outcome, _ = job.simulate(stdin=Input(stdin))
     if isinstance(job.program, Script):
         outcome.run.sources = {job.program.filename: job.program.source.split("\n")}
     if outcome.error is not None:

@@ -153,7 +153,9 @@ def _input(prompt: object = "") -> str:
     print(prompt, end="")
     line = sys.stdin.readline()
     if not line:
-        raise EOFError("EOF when reading a line")
+        error = EOFError("EOF when reading a line")
+        error.add_note("(Only rank 0 has input, and only what is piped in. Read it there, and bcast it.)")
+        raise error
     return line.removesuffix("\n")
 
 

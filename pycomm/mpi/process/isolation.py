@@ -4,7 +4,6 @@ import builtins
 import contextlib
 import functools
 import gc
-import io
 import itertools
 import linecache
 import logging
@@ -13,7 +12,7 @@ import pkgutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from types import CodeType, ModuleType
-from typing import IO, Any
+from typing import Any
 
 from pycomm.job import Script
 from pycomm.mpi.api import MPI
@@ -24,7 +23,7 @@ from pycomm.mpi.findings import Site
 from pycomm.mpi.process import clocks, dice, exits, files, modules, settings
 from pycomm.mpi.process.imports import Imports, package_of
 from pycomm.mpi.process.stand_ins import MISSING, Entry, StandIn, acting, swap
-from pycomm.mpi.process.streams import Capture
+from pycomm.mpi.process.streams import Capture, Input
 from pycomm.mpi.process.variables import Variables, own_copy
 from pycomm.mpi.process.watchdog import Watchdog
 
@@ -51,7 +50,7 @@ class Processes:
         program: Callable[..., Any] | Script,
         args: Sequence[Any],
         seed: int,
-        stdin: IO[str] | None,
+        stdin: Input,
         watchdog: Watchdog,
         paths_made: dict[str, object],
     ) -> None:
@@ -60,15 +59,15 @@ class Processes:
         self.dice, self.exits, self.settings = dice.Dice(seed), exits.Exits(), settings.Settings()
         self.imports, self.paths_made = Imports(self.settings), paths_made
         self.stdout, self.stderr = Capture(world, sys.stdout, 1), Capture(world, sys.stderr, 2)
+        self._stdin, self._no_input = stdin, Input()
         self.refusal: tuple[Rank, NotSupported, Site] | None = None  # the first, even if it was caught
         self.afterwards = contextlib.ExitStack()  # what else must be put back
         self._resident: int | None = None  # the rank whose variables are in place
         self._parted = self.settings.parted
         self._code: CodeType | None = None
         self._mains = [sys.modules["__main__"]] * len(world.ranks)
-        self._inputs: list[Any] = [io.StringIO()] * len(world.ranks)
-        if stdin is not None:
-            self._inputs[0] = stdin
+        self._inputs: list[Any] = [self._no_input.stream] * len(world.ranks)  # each rank's sys.stdin
+        self._inputs[0] = stdin.stream
         self._private: list[list[Entry]] = [[] for _ in world.ranks]
         self._module_count = 0
 
@@ -145,6 +144,10 @@ class Processes:
             [NotSupported.listeners, "run", self._refused],
             *self._fresh_assignables(),
         ]
+
+    def input_of(self, rank: Rank) -> Any:
+        """The bytes behind its descriptor 0."""
+        return (self._no_input if rank.world_rank else self._stdin).stream.buffer
 
     def _refused(self, error: NotSupported) -> None:
         rank = acting() or self._world.ranks[self._resident or 0]

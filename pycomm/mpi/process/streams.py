@@ -1,6 +1,7 @@
-"""Standard output and error, kept apart by rank."""
+"""Standard input, output and error, kept apart by rank."""
 
 import io
+import os
 from collections import defaultdict
 from typing import IO, Any
 
@@ -18,6 +19,44 @@ class _Stream(io.TextIOWrapper):
         return self.buffer  # and stay attached, for the other ranks
 
 
+class _Reader(io.BufferedReader):
+    def close(self) -> None:
+        pass  # it may be other ranks' too
+
+
+class Input(io.RawIOBase):
+    """Reads text or bytes from a `source`, if there is one.
+
+    `check` runs a program many times, so `kept` may hold what its runs have read so far.
+    """
+
+    name = "<stdin>"
+
+    def __init__(self, source: IO[Any] | None = None, kept: bytearray | None = None) -> None:
+        self._source, self._keeps = source, kept is not None
+        self._data, self._position = bytearray() if kept is None else kept, 0
+        self.stream = _Stream(_Reader(self), "utf-8", "surrogateescape", None if os.name == "nt" else "\n")
+        vars(self.stream)["mode"] = "r"
+
+    def readable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 0
+
+    def readinto(self, into: Any) -> int:
+        if self._position == len(self._data) and self._source is not None:
+            if not self._keeps:
+                self._data, self._position = bytearray(), 0
+            # No more than is there, since whatever writes to a pipe may take its time.
+            more = getattr(self._source, "read1", self._source.readline)()
+            self._data += more.encode(errors="surrogateescape") if isinstance(more, str) else more
+        piece = self._data[self._position : self._position + len(into)]
+        into[: len(piece)] = piece
+        self._position += len(piece)
+        return len(piece)
+
+
 class Capture(io.RawIOBase):
     """Files what is written under the rank that writes it.
 
@@ -28,7 +67,9 @@ class Capture(io.RawIOBase):
         self._world, self._outside, self._descriptor = world, outside, descriptor
         self._written: dict[int, bytearray] = defaultdict(bytearray)
         self._total = 0
-        self.stream = _Stream(self, "utf-8", "backslashreplace", "\n", write_through=True)  # type: ignore[arg-type]
+        self.name = "<stdout>" if descriptor == 1 else "<stderr>"
+        self.stream = _Stream(self, "utf-8", "backslashreplace", "\n", write_through=True)
+        vars(self.stream)["mode"] = "w"
 
     def writable(self) -> bool:
         return True
