@@ -141,7 +141,9 @@ def reductions(comm, MPI):
         got += [pair.tolist(), comm.allreduce((rank % 2, rank), op)]
     rough, total = np.array([0.1 * 10.0 ** (rank * 7 % 5) + 1 / 3]), np.zeros(1)
     comm.Allreduce(rough, total)  # equal to the last bit only if the order of additions is
-    return got, total[0], comm.allreduce(rough[0]), comm.scan(rough[0])
+    part = np.zeros(1)
+    comm.Reduce_scatter_block(np.full(comm.size, [1e16, 1.0, -1e16, 1.0][rank % 4]), part)
+    return got, total[0], part[0], comm.allreduce(rough[0]), comm.scan(rough[0])
 
 
 def collectives_on_objects(comm, MPI):
@@ -173,6 +175,15 @@ def communicators(comm, MPI):
     got += [row.allgather(cart.Get_coords(cart.rank)), type(cart.Dup()).__name__, MPI.COMM_SELF.allreduce(3)]
     got += [[MPI.Compute_dims(n, d) for n in range(1, 130) for d in (2, 3)], MPI.Compute_dims(24, [0, 3, 0])]
     return got, MPI.Get_processor_name(), comm.name, comm.Get_attr(MPI.TAG_UB), pickle.dumps(MPI.SUM)
+
+
+def subclasses(comm, MPI):
+    class Own(MPI.Intracomm):
+        pass
+
+    own = Own(comm)
+    made = own.Dup(), own.Split(), own.Create(comm.group), own.Create_group(comm.group), MPI.Comm(own).Split()
+    return [(type(each).__name__, each.Free()) for each in made]
 
 
 def mistakes(comm, MPI):
@@ -231,6 +242,7 @@ PROGRAMS = [
     reductions,
     collectives_on_objects,
     communicators,
+    subclasses,
     mistakes,
 ]
 

@@ -37,6 +37,10 @@ class CommBase(WithHints):
 
     _object = _member
 
+    def _plain(self, member: Membership | None) -> Any:
+        """A new communicator, of the class that Split and the like return."""
+        return self._of(member)
+
     def Get_rank(self) -> int:
         return member_of(self).rank
 

@@ -135,7 +135,7 @@ def _scatter_reduced(member: Membership, share: Blocks, into: Buffer, op: Any, e
     check_operands(op, share[rank], into)
 
     def finish(collective: Collective) -> None:
-        reduced, first = Reduction(collective, rank, op).everywhere(), collective.ops[0]
+        reduced, first = Reduction(collective, rank, op).everywhere(to_scatter=True), collective.ops[0]
         if getattr(first.share, "edges", None) != share.edges:
             cause = f"This rank and rank {first.rank} ({first.site}) give different counts."
             collective.ops[rank].warn("collective_mismatch", cause)

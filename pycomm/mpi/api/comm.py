@@ -59,10 +59,6 @@ class Comm(PointToPoint, Probes, Collectives, ObjectCollectives, FaultTolerance)
         member.owner.unfreed[made] = "communicator", member.owner.site
         return made
 
-    def _plain(self, member: Membership | None) -> Any:
-        """Of the caller's own class, unless that would promise a topology."""
-        return self._of(member)
-
     @call
     def Dup(self, info: Any = None) -> Self:
         duplicate = self._of(self._split(0, 0, self._member.topology))

@@ -44,6 +44,9 @@ def _from_edges(given: list[tuple[list[tuple[int, int]], list[int] | None]]) -> 
 
 
 class Intracomm(Comm):
+    def _plain(self, member: Membership | None) -> Any:
+        return Intracomm._of(member)  # and no subclass, whether a topology's or the program's
+
     def _ranks(self, ranks: Numbers) -> list[int]:
         return [
             rank if rank == PROC_NULL else checked_rank(self._member, rank, "neighbour")
@@ -141,9 +144,6 @@ class Topocomm(Intracomm, NeighbourCollectives):
         if self and self.Get_topology() not in cls._kinds:
             raise TypeError(f"expecting a communicator with the topology of a {cls.__name__}")
         return self
-
-    def _plain(self, member: Membership | None) -> Any:
-        return Intracomm._of(member)
 
     inoutedges = property(lambda self: self._member.topology.neighbours(self.rank))
     inedges, outedges = property(lambda self: self.inoutedges[0]), property(lambda self: self.inoutedges[1])

@@ -10,21 +10,32 @@ from pycomm.mpi.engine.collective import Collective
 from pycomm.mpi.engine.errors import Code, misuse
 
 Operand = TypeVar("Operand")
+Combine = Callable[[Operand, Operand], Operand]
 
 
-def _tree(combine: Callable[[Operand, Operand], Operand], operands: Sequence[Operand]) -> Operand:
+def _tree(combine: Combine[Operand], operands: Sequence[Operand]) -> Operand:
     """Neighbours first, then neighbouring pairs, and so on."""
     while len(operands) > 1:
         operands = [*map(combine, operands[::2], operands[1::2]), *operands[len(operands) // 2 * 2 :]]
     return operands[0]
 
 
-def _recursive_doubling(
-    combine: Callable[[Operand, Operand], Operand], operands: Sequence[Operand]
-) -> Operand:
-    """The same, after the ranks beyond a power of two have paired up."""
+def _paired_up(combine: Combine[Operand], operands: Sequence[Operand]) -> Sequence[Operand]:
+    """The first few, in pairs, so that a power of two is left."""
     paired = 2 * (len(operands) - (1 << len(operands).bit_length() - 1))
-    return _tree(combine, [*map(combine, operands[:paired:2], operands[1:paired:2]), *operands[paired:]])
+    return [*map(combine, operands[:paired:2], operands[1:paired:2]), *operands[paired:]]
+
+
+def _recursive_doubling(combine: Combine[Operand], operands: Sequence[Operand]) -> Operand:
+    return _tree(combine, _paired_up(combine, operands))
+
+
+def _recursive_halving(combine: Combine[Operand], operands: Sequence[Operand]) -> Operand:
+    """The farthest apart first, which only a commutative op allows."""
+    operands = _paired_up(combine, operands)
+    while half := len(operands) // 2:
+        operands = list(map(combine, operands[:half], operands[half:]))
+    return operands[0]
 
 
 class Reduction:
@@ -64,16 +75,16 @@ class Reduction:
         shares = [self._share(rank) for rank in range(self._ranks)]
         if shares[0].element == PICKLE:
             return _tree(self._combine, shares)
-        return ops.fold(
-            self._op, shares[root:] + shares[:root] if self._op.Is_commutative() else shares, _tree
-        )
+        first = root if self._op.Is_commutative() else 0
+        return ops.fold(self._op, shares[first:] + shares[:first], _tree)
 
-    def everywhere(self) -> Buffer:
+    def everywhere(self, to_scatter: bool = False) -> Buffer:
         def work() -> Buffer:
             shares = [self._share(rank) for rank in range(self._ranks)]
             if shares[0].element == PICKLE:
                 return _tree(self._combine, shares)
-            return ops.fold(self._op, shares, _recursive_doubling)
+            halves = to_scatter and self._op.Is_commutative()
+            return ops.fold(self._op, shares, _recursive_halving if halves else _recursive_doubling)
 
         result: Buffer = self._collective.once("everywhere", work)
         return result

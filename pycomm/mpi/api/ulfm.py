@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from typing import Any, Self
+from typing import Any
 
 from pycomm.job import name_ranks
 from pycomm.mpi.api.base import CommBase
@@ -51,10 +51,10 @@ class FaultTolerance(CommBase):
         return int(functools.reduce(operator.and_, flags))
 
     @call
-    def Shrink(self) -> Self:
+    def Shrink(self) -> Any:
         vote, owner = self._vote(), self._member.owner
         context = vote.once(
             "context",
             lambda: owner.world.new_context([vote.context.world_ranks[rank] for rank in vote.members]),
         )
-        return self._of(Membership(owner, context))
+        return self._plain(Membership(owner, context))
