@@ -3,6 +3,7 @@
 import datetime
 import functools
 import json
+import logging
 import os
 import shutil
 import signal
@@ -303,3 +304,9 @@ def test_seeding_a_generator_that_cannot_be_parted_draws_a_warning(install):
     install("torch.py", "def manual_seed(seed): pass\n#" + "-" * 1_000_000)
     (warning,) = mpi.run(Script("import torch\ntorch.manual_seed(1)"), 2).warnings
     assert (warning.kind, warning.line) == ("shared_state", 2)
+
+
+def test_the_names_of_logging_levels():
+    text = "import logging\nif rank: logging.addLevelName(logging.ERROR, 'OOPS')\ncomm.Barrier()\n"
+    assert printed(text + "print(logging.getLevelName(logging.ERROR))") == ["ERROR", "OOPS"]
+    assert logging.getLevelName(logging.ERROR) == "ERROR"

@@ -95,12 +95,12 @@ def _filter(filters: list[Any]) -> None:
         vars(warnings)["filters"][:] = filters
 
 
-def _changing(module: Any, name: str, key: str, setting: Setting) -> Entry:
+def _changing(module: Any, name: str, key: str, setting: Setting, own_only: bool = False) -> Entry:
     real = getattr(module, name)
 
     def simulated(rank: Rank, *args: Any, **kwargs: Any) -> Any:
-        # A library that all ranks share sets its filters once, for them all.
-        if module is not warnings or host(rank).imports.owns(sys._getframe(2).f_globals):
+        # A library that all ranks share sets some things up once, for them all.
+        if not own_only or host(rank).imports.owns(sys._getframe(2).f_globals):
             host(rank).settings.part(key, setting)
         return real(*args, **kwargs)
 
@@ -156,6 +156,15 @@ def _logging() -> Iterator[Entry]:
     for name in "LogRecordFactory", "LoggerClass":
         read, write = (getattr(logging, verb + name) for verb in ("get", "set"))
         yield _changing(logging, f"set{name}", name, Setting(read, write))
+    tables = vars(logging)["_levelToName"], vars(logging)["_nameToLevel"]
+
+    def name_levels(wanted: list[dict[Any, Any]]) -> None:
+        for table, entries in zip(tables, wanted, strict=True):
+            table.clear()
+            table.update(entries)
+
+    levels = Setting(lambda: [dict(table) for table in tables], name_levels)
+    yield _changing(logging, "addLevelName", "levels", levels, own_only=True)
 
     def add_filter(self: logging.Logger, filter: Any) -> None:
         if running.rank:
@@ -170,7 +179,8 @@ def patches() -> Iterator[Entry]:
     yield from (_changing(os, name, "folder", folder) for name in ("chdir", "fchdir") if name in vars(os))
     yield _changing(os, "umask", "umask", Setting(_mask, _umask))
     yield _changing(sys, "setrecursionlimit", "depth", Setting(sys.getrecursionlimit, sys.setrecursionlimit))
-    yield from (_changing(warnings, name, "filters", filters) for name in ("simplefilter", "filterwarnings"))
+    for name in "simplefilter", "filterwarnings":
+        yield _changing(warnings, name, "filters", filters, own_only=True)
     yield from _logging()
     yield from map(_changing_variable, ("putenv", "unsetenv"))
     collector = Setting(gc.isenabled, lambda enabled: (_gc_on if enabled else _gc_off)())
