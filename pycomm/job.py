@@ -50,7 +50,8 @@ class Script:
             with tokenize.open(path) as file:
                 return cls(file.read(), os.fspath(path), argv)
         except OSError as error:
-            raise InputError(f"Cannot read the program {path}: {error.strerror}.") from None
+            cause = error.strerror or "it is not a plain file"
+            raise InputError(f"Cannot read the program {path}: {cause}.") from None
         except (SyntaxError, UnicodeDecodeError):
             raise InputError(f"{path} is not Python text. Save it as UTF-8.") from None
 

@@ -5,10 +5,12 @@ import traceback
 from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 
 from pycomm.errors import DeadlockError, InputError, Interrupted, ProgramError, RankError, TimeLimitError
 from pycomm.job import Run, name_ranks
 from pycomm.mpi import deadlock
+from pycomm.mpi.api import MPI
 from pycomm.mpi.engine.calls import is_misfit
 from pycomm.mpi.engine.errors import NotSupported
 from pycomm.mpi.engine.rank import Rank
@@ -72,6 +74,8 @@ def _blame_crash(world: World, outcome: Outcome) -> None:
     rank, error = world.crashes[0]  # the earliest is the likeliest cause of the others
     if isinstance(error, InputError) and kind_of(error) == "invalid_argument":
         raise error from None  # it came from inside a call, so from the model or from a limit of ours
+    if isinstance(error, AttributeError) and (name := _misspelt(error)):
+        error.add_note(f"(The nearest name is {name}.)")
     report = traceback.TracebackException.from_exception(error)
     link: traceback.TracebackException | None = report
     while link is not None:
@@ -98,6 +102,13 @@ def _blame_crash(world: World, outcome: Outcome) -> None:
     outcome.error = RankError("\n".join(lines), outcome.run)
     if isinstance(error, NotSupported):
         outcome.unsupported = f"{site}: {error}"
+
+
+def _misspelt(error: AttributeError) -> str | None:
+    """The nearest of MPI's own names, if one of its objects was asked for another."""
+    if error.name is None or not (error.obj is MPI or type(error.obj).__module__ == "mpi4py.MPI"):
+        return None
+    return next(iter(get_close_matches(error.name, dir(error.obj), 1, 0.8)), None)
 
 
 def _blame_refusal(rank: Rank, error: NotSupported, site: Site, outcome: Outcome) -> None:

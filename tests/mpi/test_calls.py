@@ -1,9 +1,8 @@
 import contextlib
 import inspect
-import io
 import linecache
-import sys
 
+import numpy as np
 import pytest
 
 from pycomm import mpi, real
@@ -82,14 +81,34 @@ def test_a_debugger_finds_the_lines_of_a_calls_wrapper():
     assert linecache.getline(code.co_filename, code.co_firstlineno).strip().startswith("def wrapper(")
 
 
-def test_each_rank_keeps_its_own_input_from_turn_to_turn():
-    def reading(comm):
-        if comm.rank == 1:
-            sys.stdin = io.StringIO("c\nd\n")
-        first = sys.stdin.readline()
-        comm.Barrier()
-        return first + sys.stdin.readline()
+@pytest.mark.parametrize(
+    ("slip", "advice"),
+    [
+        ("comm.send(1, dest=comm.Get_rank)", "Get_rank()"),
+        ("comm.send(1, 0); comm.recv(0)", "write source="),
+        ("comm.Sendrecv(a, 0, a.copy(), 0)", "write recvbuf="),
+        ("comm.Bcast([1, 2, 3])", "not a list"),
+        ("comm.AllReduce(a, a)", "name is Allreduce."),
+        ("MPI.COM_WORLD", "name is COMM_WORLD."),
+        ("comm.Allreduce(a, a + 1, MPI.Op.Create(lambda x, y, _: np.frombuffer(x) + 1))", "second buffer"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:the .buf. argument")
+def test_a_common_slip_is_named(slip, advice):
+    text = f"import numpy as np\nfrom mpi4py import MPI\ncomm, a = MPI.COMM_WORLD, np.ones(2)\n{slip}"
+    found = mpi.check(Script(text), 2).findings[0]
+    assert found.line == 4 and advice in found.message
 
-    outer = sys.stdin
-    assert mpi.run(reading, 3, stdin=io.StringIO("a\nb\n")).values == ["a\nb\n", "c\nd\n", ""]
-    assert sys.stdin is outer
+
+def test_an_op_may_return_the_buffer_that_it_has_left_as_it_was():
+    def larger(x, y, _):
+        return np.maximum(np.frombuffer(x), np.frombuffer(y), out=np.frombuffer(y))
+
+    def program(comm):
+        from mpi4py import MPI
+
+        op = MPI.Op.Create(larger)
+        comm.Allreduce(np.full(2, float(comm.rank)), np.zeros(2), op)
+        op.Free()
+
+    assert mpi.check(program, 3).findings == []

@@ -11,7 +11,7 @@ from numpy import ndarray
 from pycomm.mpi.api.datatypes import BY_CODE, Datatype
 from pycomm.mpi.api.definitions import listed
 from pycomm.mpi.api.handles import Marker, integers
-from pycomm.mpi.api.memory import BOTTOM
+from pycomm.mpi.api.memory import ADVICE, BOTTOM
 from pycomm.mpi.api.region import Region, check_disjoint
 from pycomm.mpi.engine.buffer import Blocks, Buffer, Buffers
 
@@ -44,6 +44,8 @@ def _split(spec: Any, pairs: type | tuple[type, ...]) -> tuple[Any, Any, Any, An
         if spec is None or isinstance(spec, Marker):
             raise TypeError(f"message: expecting buffer or list/tuple, not {spec}")
         return spec, None, None, None
+    if 2 <= len(spec) <= 4 and type(spec[0]) in (int, float, str):
+        raise TypeError(f"message: expecting a buffer, not a list that starts with {spec[0]!r:.40}. {ADVICE}")
     if len(spec) == 4:
         return spec[0], spec[1], spec[2], spec[3]
     if len(spec) not in (2, 3):

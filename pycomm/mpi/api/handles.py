@@ -1,6 +1,7 @@
 """What mpi4py's objects have in common, and how it reads whole numbers."""
 
 import operator
+from types import MethodType
 from typing import Any, ClassVar, Self
 
 from pycomm.mpi.api.unsupported import HANDLES, lacking
@@ -83,6 +84,8 @@ def integer(value: Any) -> int:
     """Like mpi4py, this takes a float too, and drops its fraction."""
     if isinstance(value, str | bytes) or value is None:
         raise TypeError(f"an integer is required, not {value!r}")
+    if isinstance(value, MethodType):
+        raise TypeError(f"an integer is required, not a method. Call it: {value.__name__}()")
     return int(value)
 
 

@@ -13,14 +13,14 @@ from pycomm.mpi.engine.typemap import Ints
 from pycomm.mpi.findings import blame
 
 BOTTOM = Marker("BOTTOM")
+ADVICE = "Make it a NumPy array. Only lower-case calls, such as send, take any object."
 
 
 def view_of(data: Any, writable: bool) -> memoryview:
     try:
         view = memoryview(bytearray() if data is None or data is BOTTOM else data)
     except TypeError:
-        advice = "Make it a NumPy array. Only lower-case calls, such as send, take any object."
-        raise TypeError(f"message: expecting a buffer, not {type(data).__name__}. {advice}") from None
+        raise TypeError(f"message: expecting a buffer, not {type(data).__name__}. {ADVICE}") from None
     if not view.contiguous:
         cause = (
             f"buffer is not contiguous: its elements lie {view.strides} bytes apart, with gaps or backwards"

@@ -13,7 +13,7 @@ from pycomm.mpi.api.definitions import Definition
 from pycomm.mpi.api.handles import Handle
 from pycomm.mpi.api.memory import Memory
 from pycomm.mpi.engine.buffer import Buffer, Scattered
-from pycomm.mpi.engine.calls import call
+from pycomm.mpi.engine.calls import call, current
 from pycomm.mpi.engine.errors import Code, NotSupported, misuse
 from pycomm.mpi.findings import blame
 
@@ -136,8 +136,13 @@ def fold(op: Op, shares: Sequence[Buffer], order: Callable[[Any, Sequence[Any]],
 
 def _by_own_function(function: Callable[..., Any], left: Buffer, right: Buffer) -> Buffer:
     operands = _unpacked(left), _unpacked(right)
-    function(operands[0].memory.obj, operands[1].memory.obj, Datatype._of(right.typemap.datatype))
-    return right.holding(operands[1].read(), right.count)
+    datatype = Datatype._of(right.typemap.datatype)
+    returned, data = function(operands[0].memory.obj, operands[1].memory.obj, datatype), operands[1].read()
+    is_result = isinstance(returned, np.ndarray) and returned.nbytes == len(data)
+    if is_result and data == right.read() != returned.tobytes():
+        cause = "The op's function returns its result, and MPI ignores that. Write it into the second buffer."
+        current().warn("invalid_argument", cause)
+    return right.holding(data, right.count)
 
 
 def _as_packed(dtype: np.dtype[Any]) -> np.dtype[Any]:

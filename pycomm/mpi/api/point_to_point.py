@@ -40,6 +40,8 @@ def _incoming(buf: Any, source: int) -> Any:
 
 
 def _both_ways(sendbuf: Any, dest: int, recvbuf: Any, source: int) -> tuple[Any, Any]:
+    if type(recvbuf) is int and source != PROC_NULL:
+        raise TypeError("recvbuf is an integer. It follows dest and sendtag: write recvbuf= and source=.")
     data = None if dest == PROC_NULL else single(sendbuf, False)
     into = None if source == PROC_NULL else single(recvbuf, True)
     if data is not None and into is not None:

@@ -139,9 +139,9 @@ class Request(Handle):
     @call
     def testsome(cls, requests: Requests, statuses: Statuses = None) -> tuple[Any, Any]:
         ready = _test(requests, len(requests))
-        return ready, None if ready is None else _finish_each(
-            current(), [requests[i] for i in ready], statuses
-        )
+        if ready is None:
+            return None, None
+        return ready, _finish_each(current(), [requests[i] for i in ready], statuses)
 
     @classmethod
     @call

@@ -108,8 +108,10 @@ class RecvOp(Operation):
         if data.size > into.size:
             cause = f"rank {message.source} ({message.site}) sent {data.size:,} bytes, and the buffer of "
             cause += f"{self.call} holds {into.size:,}."
-            if into.element == PICKLE:
-                cause += " Give irecv a larger one, such as bytearray(1 << 20)."
+            if into.element == PICKLE and into.size < self.member.size:
+                cause += f" That size is an argument of {self.call}. If it is meant as a rank, write source=."
+            elif into.element == PICKLE:
+                cause += f" Give {self.call} a larger one, such as bytearray(1 << 20)."
             if mismatch is None or mismatch[0] == "layout_mismatch":
                 raise self._at_post(misuse(Code.ERR_TRUNCATE, cause, "truncation"))
             raise self._at_post(misuse(Code.ERR_TRUNCATE, f"{cause} {mismatch[1]}", mismatch[0]))
