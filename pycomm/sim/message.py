@@ -18,6 +18,18 @@ def is_eager(size: float, limit: float | None, waits_on_wire: bool = True) -> bo
     return waits_on_wire if limit is None else size <= limit
 
 
+class Price:
+    """The `Cost` that the model has `stated`, in a form that Python reads much faster than a named tuple."""
+
+    __slots__ = ("stated", *Cost._fields)
+
+    def __init__(self, stated: Cost) -> None:
+        self.stated = stated
+        self.send_cpu, self.out_port, self.delay, self.in_port, self.drain, self.receive_cpu = map(
+            float, stated
+        )
+
+
 class Transmission:
     """One message, with the calls to make as it goes.
 
@@ -37,7 +49,7 @@ class Transmission:
 
     control = False  # see `Control`
     payload: Any  # the sender's to set; the network never looks inside
-    cost: Cost
+    cost: Price
     request: "Transmission | None"  # of a rendezvous: the control message that announces it
     announced: bool  # of one that is `behind`: its envelope is here
     # The times of `trace.Message`. Each is set when it comes.

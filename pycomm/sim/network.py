@@ -9,12 +9,12 @@ from typing import Any
 from pycomm.models import Cost, Model
 from pycomm.models.base import check_quantity
 from pycomm.sim.loop import Action, Loop, Port
-from pycomm.sim.message import Control, Transmission
+from pycomm.sim.message import Control, Price, Transmission
 from pycomm.sim.sharing import Sharing
 from pycomm.trace import Activity, Mark, Span, Trace
 
 
-def _lead(cost: Cost) -> float:
+def _lead(cost: Cost | Price) -> float:
     """How long after its start a message enters the network. A train does so while its CPU still works."""
     return min(cost.send_cpu, cost.delay)
 
@@ -48,7 +48,7 @@ class Network:
         self._in = list(map(Port, repeat(self.loop, ranks), repeat(self._take)))
         self._sharing = Sharing(self.loop, model, self._land)
         self._uniform, self._shares, self._ports = model.uniform, model.shares, model.has_ports
-        self._costs: dict[Hashable, Cost] = {}
+        self._costs: dict[Hashable, Price] = {}
         self._adjusts = self._shares or self.jitter is not None
         self._last_unseen: list[dict[int, Transmission]] = [{} for _ in range(ranks)]  # by source and target
         self._capacity = model.capacity
@@ -75,11 +75,7 @@ class Network:
             message.request = None
             self._announce(message)
         else:
-            request = message.request = self._control(
-                source, target, handshake, "request to send", message.site
-            )
-            request.on_visible = lambda _: self._announce(message)
-            self._start(request)
+            self._request(message, Price(handshake))
 
     def receive(self, message: Transmission) -> None:
         """Say that the message's receive is posted. It need not be visible, or even sent, yet."""
@@ -91,7 +87,6 @@ class Network:
         elif message.request is None:
             self._start(message)
         else:
-            message.request.on_received = lambda request: self._acknowledge(message, request.cost)
             message.request.receive_site = message.receive_site
             self.receive(message.request)
 
@@ -105,15 +100,15 @@ class Network:
         """The record so far. Only the driver knows when each rank finished."""
         return Trace(finish, [message.record() for message in self._messages], self.spans, self.marks)
 
-    def price(self, size: float, source: int, target: int) -> Cost:
+    def price(self, size: float, source: int, target: int) -> Price:
         """The model's cost, checked once and then remembered."""
         key = size if self._uniform else (size, source, target)
-        cost = self._costs.get(key)
-        if cost is None:
-            cost = self._costs[key] = self.model.cost(size, source, target)
+        if key not in self._costs:
+            cost = self.model.cost(size, source, target)
             for name, seconds in zip(cost._fields, cost, strict=True):
                 check_quantity(f"{type(self.model).__name__}'s {name} for {size} bytes", seconds)
-        return cost
+            self._costs[key] = Price(cost)
+        return self._costs[key]
 
     def _use_cpu(self, rank: int, seconds: float, activity: Activity, label: str, site: Any) -> float:
         """Book the CPU's next free stretch, and return its start."""
@@ -130,10 +125,13 @@ class Network:
     # The sender's side.
 
     def _adjust(self, message: Transmission, by_card: bool) -> None:
-        cost = message.cost
-        if by_card:
+        cost = message.cost.stated
+        if by_card and cost.send_cpu:
             cost = cost._replace(send_cpu=0, delay=cost.delay - _lead(cost))
-        message.cost = cost if self.jitter is None else self.jitter(cost)
+        if self.jitter is not None:
+            cost = self.jitter(cost)
+        if cost is not message.cost.stated:
+            message.cost = Price(cost)
         if self._shares:
             message.route = self.model.route(message.source, message.target)
 
@@ -161,10 +159,9 @@ class Network:
 
     def _depart(self, message: Transmission, start: float, port: Port) -> None:
         """`start` is later than `message.start` by the time that the sender was stalled."""
-        send_cpu, out_port, delay, _, drain, _ = message.cost
-        loop = self.loop
+        cost, loop = message.cost, self.loop
         now = loop.now
-        left = message.left = start + out_port
+        message.left = left = start + cost.out_port
         if not self._ports:
             port.release(now)
         elif message.route:
@@ -173,20 +170,22 @@ class Network:
             port.free_at = left if left > now else now
             if port.queue:
                 port.release(port.free_at)
-        if start + delay <= now:
+        arrival = start + cost.delay
+        if arrival <= now:
             self._take(message)
         else:
-            loop.at(start + delay, self._take, message)
+            loop.at(arrival, self._take, message)
         on_sent = message.on_sent
         if on_sent is None:
             return
         if message.eager:
-            sent = start + send_cpu
+            sent = start + cost.send_cpu
         elif message.route:
             return  # `_land` tells the sender
         else:  # the sender of a rendezvous waits until the data has left; `min` and `max` would be slow
-            leaving = out_port if out_port < delay + drain else delay + drain
-            sent = start + (leaving if leaving > send_cpu else send_cpu)
+            through = cost.delay + cost.drain
+            leaving = cost.out_port if cost.out_port < through else through
+            sent = start + (leaving if leaving > cost.send_cpu else cost.send_cpu)
         if sent <= now:
             on_sent(message)
         else:
@@ -254,13 +253,20 @@ class Network:
                 return
             message = follower
 
-    def _acknowledge(self, message: Transmission, cost: Cost) -> None:
+    def _request(self, message: Transmission, cost: Price) -> None:
+        request = self._control(message.source, message.target, cost, "request to send", message.site)
+        request.on_visible = lambda _: self._announce(message)
+        request.on_received = lambda _: self._acknowledge(message, cost)
+        message.request = request
+        self._start(request)
+
+    def _acknowledge(self, message: Transmission, cost: Price) -> None:
         reply = self._control(message.target, message.source, cost, "clear to send", message.receive_site)
         reply.matched, reply.receive_site = True, message.site
         reply.on_received = lambda _: self._start(message)
         self._start(reply)
 
-    def _control(self, source: int, target: int, cost: Cost, label: str, site: Any) -> Transmission:
+    def _control(self, source: int, target: int, cost: Price, label: str, site: Any) -> Transmission:
         message = _Handshake(source, target, 0, label=label, site=site)
         message.cost, message.issued = cost, self.loop.now
         if self.record:

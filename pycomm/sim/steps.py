@@ -106,7 +106,7 @@ class Walk:
         elif size in self._eager:
             eager = self._eager[size]
         else:
-            eager = eager_in_schedule(network.model, size, network.price(size, source, target))
+            eager = eager_in_schedule(network.model, size, network.price(size, source, target).stated)
             if network.model.uniform:
                 self._eager[size] = eager
         message = Transmission(
