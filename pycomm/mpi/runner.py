@@ -106,6 +106,7 @@ class Job:
             eager, strict = self.eager if chooser is None else -1, audit is not None
             world = World(self.ranks, self.model, eager, self.algorithms, self.measure, strict, chooser)
             world.network.record, world.audit, world.max_calls = self.record, audit, self.calls
+            world.observed = self.record or audit is not None or chooser is not None
             scheduler.populate(world)
             watchdog = Watchdog(world, self.timeout, self.by_cpu_time)
             processes = world.host = Processes(

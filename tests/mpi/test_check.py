@@ -153,6 +153,27 @@ def test_a_correct_program_draws_no_finding(lines):
     assert (report.findings, report.exhaustive) == ([], True)
 
 
+@pytest.mark.parametrize("record", [True, False])
+@pytest.mark.parametrize(
+    ("lines", "early"),
+    [
+        (("c.Rsend(a, 1)", "c.Recv(a)"), [2]),
+        (("c.Recv(a)", "time.sleep(1); c.Rsend(a, 0)"), []),
+        (("c.Recv(a); c.Recv(a)", "c.Rsend(a, 0); c.Rsend(a, 0)"), [3]),
+        (("c.Recv(a); c.Recv(a)", "c.Rsend(a, 0); time.sleep(1); c.Rsend(a, 0)"), []),
+    ],
+)
+def test_a_plain_run_sees_a_ready_send_that_starts_before_its_receive(lines, early, record):
+    found = mpi.run(by_rank(*lines), 2, record=record).findings
+    assert [(each.kind, each.line) for each in found] == [("rsend_early", line) for line in early]
+
+
+def test_a_cancelled_send_no_longer_borrows_its_buffer():
+    line = "r, s = c.Issend(a, 0), MPI.Status(); r.Cancel(); a[0] = 2; r.Wait(s); print(s.Is_cancelled())"
+    done = mpi.run(by_rank(line), 1, record=False)
+    assert (done.stdout, done.findings) == (["True\n"], [])
+
+
 def test_the_mixture_passes_both_extremes_and_is_not_called_exhaustive_after_them():
     program = by_rank(*MIXTURE)
     assert mpi.run(program, 3, eager=0).findings == mpi.run(program, 3, eager="1GB").findings == []

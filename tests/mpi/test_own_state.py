@@ -139,6 +139,10 @@ grid = Grid()"""
             "import threading\nthreading.Thread(target=comm.Barrier).start()",
             "line 5: Calling MPI from another",
         ),
+        (
+            "import threading\nt = threading.Thread(target=comm.Get_rank); t.start(); t.join()",
+            "Calling MPI from another",
+        ),
         ("try: MPI.File.Open(comm, 'x')\nexcept Exception: pass", "line 4: MPI.File.Open is not"),
         ("try: MPI.File.Open(comm, 'x')\nexcept Exception: comm.recv()", "line 4: MPI.File.Open is not"),
         ("import asyncio; asyncio.Runner().get_loop()", "event loop is not"),

@@ -9,17 +9,20 @@ from pycomm.mpi.engine.calls import current, require_mpi
 from pycomm.mpi.engine.errors import Code, misuse
 from pycomm.mpi.engine.rank import Membership, running
 from pycomm.mpi.engine.typemap import BYTES
-from pycomm.mpi.engine.world import World
+from pycomm.mpi.engine.world import World, turn
 
 MAX_TAG = (1 << 29) - 1  # as in MPICH; the standard promises only 32,767
 
 
-def member_of(comm: "CommBase") -> Membership:
-    """The calling rank's place in a communicator."""
+def member_of(comm: "CommBase", caller: Any = turn) -> Membership:
+    """The calling rank's place in a communicator.
+
+    Outside a `call`, which has refused other threads already, the `caller` must be the slower `running`.
+    """
     member: Any = comm._handle
     # All ranks share the objects COMM_WORLD and COMM_SELF, which only name an attribute of the rank.
     if member == "everyone":
-        member = (running.rank or current()).everyone
+        member = (caller.rank or current()).everyone
     elif member == "alone":
         member = current().alone
     if member is None or member.freed:
@@ -33,7 +36,7 @@ class CommBase(WithHints):
 
     @property
     def _member(self) -> Membership:
-        return member_of(self)  # the busiest calls use that directly, as a property is slower
+        return member_of(self, running)
 
     _object = _member
 
@@ -42,10 +45,10 @@ class CommBase(WithHints):
         return self._of(member)
 
     def Get_rank(self) -> int:
-        return member_of(self).rank
+        return member_of(self, running).rank
 
     def Get_size(self) -> int:
-        return member_of(self).size
+        return member_of(self, running).size
 
     rank, size = property(Get_rank), property(Get_size)
 

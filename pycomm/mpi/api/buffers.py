@@ -24,17 +24,19 @@ def single(spec: Any, writable: bool) -> Buffer:
     # An array that is read as its own type is by far the commonest, and needs no closer look.
     if type(spec) is ndarray:
         view = spec.data
-        typemap = _PLAIN.get(view.format)
-        if typemap is not None and view.c_contiguous and not view.readonly and (count := spec.size):
-            return Buffer(view.cast("B"), count, typemap, typemap.element, spec.shape)
+        try:
+            typemap = _PLAIN[view.format]
+            if not (writable and view.readonly):
+                return Buffer(view.cast("B"), spec.size, typemap, typemap.element, spec.shape)
+        except (KeyError, TypeError):  # it holds records, or has gaps, or is in Fortran order
+            pass
     elif type(spec) in (list, tuple) and 2 <= len(spec) <= 3 and type(array := spec[0]) is ndarray:
-        typemap, count = _NAMED.get(id(spec[-1])), spec[1] if len(spec) == 3 else array.size
-        if typemap is not None and type(count) is int and 0 < count <= array.size:
+        named, count = _NAMED.get(id(spec[-1])), spec[1] if len(spec) == 3 else array.size
+        if named is not None and type(count) is int and 0 < count <= array.size:
             view = array.data
             own = _PLAIN.get(view.format) if view.c_contiguous and not view.readonly else None
-            if own is not None and own.element == typemap.element:
-                memory = view.cast("B")[: count * typemap.size]
-                return Buffer(memory, count, typemap, typemap.element, array.shape)
+            if own is not None and own.element == named.element:
+                return Buffer(view.cast("B")[: count * named.size], count, named, named.element, array.shape)
     return _whole(spec, 1, writable)[0]
 
 

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import inspect
 import traceback
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from sys import _getframe
 from types import CodeType, FrameType
@@ -16,8 +17,7 @@ from pycomm.mpi.findings import Site, blame  # noqa: F401 (`_WRAPPER` uses `blam
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Python finds a frame's line by reading a table from its start, so lines are remembered by instruction.
-_sites: dict[int, tuple[CodeType | None, Site]] = {}
-_UNKNOWN = None, Site("", 0)
+_sites: dict[int, tuple[CodeType | None, Site]] = defaultdict(lambda: (None, Site("", 0)))
 _names: set[str] = set()  # of all the calls
 
 
@@ -34,7 +34,7 @@ def require_mpi(rank: Rank, name: str) -> None:
 
 
 def site_of(frame: FrameType) -> Site:
-    code, site = _sites.get(frame.f_lasti, _UNKNOWN)
+    code, site = _sites[frame.f_lasti]
     if code is not frame.f_code:
         site = Site(frame.f_code.co_filename, frame.f_lineno)
         _sites[frame.f_lasti] = frame.f_code, site
@@ -51,7 +51,7 @@ def wrap(function, name):
         if rank.call:  # one call is built from another
             return function({parameters})
         caller = _getframe(1)
-        code, rank.site = _sites.get(caller.f_lasti, _UNKNOWN)  # which nearly always spares a call
+        code, rank.site = _sites[caller.f_lasti]  # which nearly always spares a call
         if code is not caller.f_code:
             rank.site = site_of(caller)
         if rank.supervised:

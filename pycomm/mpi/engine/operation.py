@@ -16,6 +16,10 @@ NO_ENVELOPE = ANY_SOURCE, ANY_TAG, 0
 class Operation:
     """A send, a receive, or one rank's part in a collective. A request is the program's handle on one."""
 
+    cancelled = False
+    # These are noted only once the world is `observed`.
+    ticket = -1  # puts operations in order
+    called_at: float
     began: Event  # only under the checker
 
     def __init_subclass__(cls) -> None:
@@ -34,14 +38,14 @@ class Operation:
         self.owner = owner = member.owner
         self.call = owner.call
         self.site = owner.site
-        self.done = self.awaited = self.cancelled = False
+        self.done = self.awaited = False
         self.on_done: Callable[[Operation], object] | None = None
         self.error: Exception | None = None
-        world = owner.world
-        self.ticket = next(world.tickets)
-        self.called_at = world.loop.now
-        if world.chooser is not None:
-            self.began = world.chooser.history.note(owner.world_rank)
+        if owner.world.observed:
+            world = owner.world
+            self.ticket, self.called_at = next(world.tickets), world.loop.now
+            if world.chooser is not None:
+                self.began = world.chooser.history.note(owner.world_rank)
 
     def complete(self, error: Exception | None = None) -> None:
         if not self.done:
@@ -53,14 +57,15 @@ class Operation:
 
     def collect(self) -> Any:
         """Hand the outcome to the program. This runs as the owner, so it may raise or call user code."""
-        world = self.owner.world
-        if world.audit is not None:
-            world.audit.ended(self)
+        if self.owner.world.observed:
+            world = self.owner.world
+            if world.audit is not None:
+                world.audit.ended(self)
+            if world.chooser is not None and self.error is None:
+                world.chooser.history.note(self.owner.world_rank, self.causes())
         if self.error is not None:
             raise self.error
-        if world.chooser is not None:
-            world.chooser.history.note(self.owner.world_rank, self.causes())
-        return None if self.cancelled else self.result()
+        return self.result()
 
     def wait(self) -> Any:
         """Wait for it, and return its result."""

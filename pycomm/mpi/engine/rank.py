@@ -13,7 +13,7 @@ from pycomm.mpi.engine.context import Context
 from pycomm.mpi.engine.errors import Code, MPIError, Stopped
 from pycomm.mpi.engine.stopwatch import Stopwatch
 from pycomm.mpi.engine.switch import Task
-from pycomm.mpi.engine.world import Halted, World
+from pycomm.mpi.engine.world import Halted, World, turn
 from pycomm.mpi.findings import Site, kind_of
 from pycomm.sim.matching import ANY
 
@@ -60,6 +60,7 @@ class Rank:
         self.world = world
         self.world_rank = world_rank
         self.task = Task(self._live)
+        self._wake = Rank.resume, self  # as an event
         self._running = vars(running)  # this thread's, which is far quicker to set than `running.rank`
         self.fate = ALIVE
         self.call, self.site = "", _NOWHERE  # the MPI call that it is in, and the line of its latest
@@ -108,11 +109,11 @@ class Rank:
         world = self.world
         if (self.fate is ALIVE and not world.halted) or to_unwind:
             world.host.switch_to(self.world_rank)
-            self._running["rank"] = world.active = self
+            self._running["rank"] = turn.rank = self
             try:
                 self.task.resume()
             finally:
-                self._running["rank"] = world.active = None
+                self._running["rank"] = turn.rank = None
         if (world.halted or world.crashes) and not to_unwind:
             world.grace -= 1
             if world.halted or world.grace < 0:
@@ -138,7 +139,7 @@ class Rank:
         if self.blocked and (wake or self.polling):
             self.blocked = False
             # Through the queue, because this may be called in the middle of another rank's turn.
-            self.world.loop.soon.append((Rank.resume, self))
+            self.world.loop.soon.append(self._wake)
 
     # Spending time.
 

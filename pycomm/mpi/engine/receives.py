@@ -6,7 +6,7 @@ from typing import Any
 from pycomm.mpi.engine.buffer import PICKLE, Buffer, disagreement
 from pycomm.mpi.engine.errors import Code, MPIError, misuse
 from pycomm.mpi.engine.history import Event, happens_before
-from pycomm.mpi.engine.operation import ANY_SOURCE, ANY_TAG, NO_ENVELOPE, Operation
+from pycomm.mpi.engine.operation import ANY_SOURCE, NO_ENVELOPE, Operation
 from pycomm.mpi.engine.rank import Membership
 from pycomm.mpi.engine.sends import READY, SendOp
 from pycomm.mpi.findings import blame
@@ -26,9 +26,10 @@ class RecvOp(Operation):
         probed: SendOp | None = None,
     ) -> None:
         self.begin(member)
-        self.into, self.blocks = into, blocks
+        self.into = into
+        self.blocks = blocks
         self.source = ANY if source == ANY_SOURCE else member.context.world_ranks[source]
-        self.tag = ANY if tag == ANY_TAG else tag
+        self.tag = tag  # ANY_TAG is ANY
         self.mailbox = member.mailbox
         self.message: Any = None  # the `SendOp` that it has taken
         self.expected: bytes | None = None  # what the program's buffer should hold, to see if it changes
@@ -57,9 +58,21 @@ class RecvOp(Operation):
 
     def take(self, message: SendOp) -> None:
         """The two are matched. The data may still be on its way."""
-        world, data = self.owner.world, message.data
+        world = self.owner.world
         del world.unmatched[message]
-        self.message, message.receive = message, self
+        self.message = message
+        message.receive = self
+        self.data = data = message.data
+        if world.observed:
+            self._note_match(message)
+        if self.blocks and self.into is not None:
+            self.into.fill(data.memory if message.eager else data.view())  # nobody can look yet
+        elif not message.eager:
+            self.data = data.copy()
+        world.network.receive(message)
+
+    def _note_match(self, message: SendOp) -> None:
+        world = self.owner.world
         if world.network.record:
             message.receive_site, message.receive_called_at = self.site, self.called_at
         if world.chooser is not None:
@@ -67,12 +80,6 @@ class RecvOp(Operation):
             message.receive_began = self.began
         if message.mode is READY:
             self._check_ready(message)
-        if self.blocks and self.into is not None:
-            self.into.fill(data.memory if message.eager else data.view())  # nobody can look yet
-            self.data = data
-        else:
-            self.data = data if message.eager else data.copy()
-        world.network.receive(message)
 
     def deliver(self) -> None:
         """The last byte is in. A blocking receive does not need this, for `take` has stored its data."""
@@ -85,11 +92,13 @@ class RecvOp(Operation):
                 self.expected = self.into.read()
 
     def result(self) -> Any:
+        if self.message is None:  # it was cancelled
+            return None
         data, into = self.data, self.into
         if self.expected is not None:
             self._check_untouched()
         if into is not None:
-            if data.size > into.size or data.element != into.element or data.fortran != into.fortran:
+            if data.size > into.size or data.element != into.element or data.fortran is not into.fortran:
                 self._check_fit(data, into)
             if into.element != PICKLE:
                 return None

@@ -12,6 +12,7 @@ from pycomm.mpi.engine.operation import Operation
 from pycomm.mpi.engine.races import Access
 from pycomm.mpi.engine.rank import Membership, Rank
 from pycomm.mpi.engine.window import Exposure, Place
+from pycomm.mpi.engine.world import turn
 from pycomm.sim.message import Control, Transmission, is_eager
 
 
@@ -30,7 +31,7 @@ def transmit(source: Rank, target: Rank, size: int | None, label: str, then: Cal
     message = kind(source.world_rank, target.world_rank, size or 0, True, 0, label, None, arrive)
     message.site = source.site
     world.progress()
-    world.network.send(message, by_card=source is not world.active)
+    world.network.send(message, by_card=source is not turn.rank)
 
 
 def pay_overhead(rank: Rank) -> None:
@@ -42,7 +43,7 @@ class WindowOp(Operation):
     """It needs no call at the other end."""
 
     def complete(self, error: Exception | None = None) -> None:
-        if self.owner is self.owner.world.active and error is None:
+        if self.owner is turn.rank and error is None:
             self.done = True  # in the rank's own window, so it is no news to a loop that polls
         else:
             super().complete(error)

@@ -43,15 +43,13 @@ class SendOp(Operation, Transmission):
         self.mode = mode
         self.room = 0  # taken in the attached buffer
         # A rendezvous reads the program's own array when the receive comes, as real MPI does.
-        self.data = (data.detached() if blocks else data.copy()) if eager or mode is BUFFERED else data
+        self.data = (data.detached() if blocks else data.copy()) if eager else data
         # The program's buffer, and what it must still hold.
         self.lent = None if blocks or data.element == PICKLE else (data, self.data.read())
-        if world.has_failures:
-            self.notice_failure()
+        if world.has_failures or mode is not STANDARD:
+            self._prepare()
             if self.done:
                 return
-        if mode is BUFFERED:
-            self._take_room()
         world.unmatched[self] = None
         world.backlog += size + BOOKKEEPING if eager else BOOKKEEPING
         if world.backlog > MAX_BACKLOG:
@@ -68,6 +66,17 @@ class SendOp(Operation, Transmission):
                 owner.idle_until(network.cpu_free[self.source])
         if mode is BUFFERED or (eager and not blocks):
             self.done = True  # MPI has its own copy
+
+    def _prepare(self) -> None:
+        """What only a few sends need."""
+        world = self.owner.world
+        if world.has_failures:
+            self.notice_failure()
+        if self.mode is BUFFERED and not self.done:
+            self.data = self.data.copy()
+            self._take_room()
+        elif self.mode is READY and not world.observed:  # to see whether its receive is posted later
+            world.observed, self.ticket = True, next(world.tickets)
 
     def _take_room(self) -> None:
         owner, needed = self.owner, int(self.size) + BSEND_OVERHEAD
@@ -103,7 +112,7 @@ class SendOp(Operation, Transmission):
     def cancel(self) -> None:
         if not self.done and not self.eager and self.receive is None:
             self.drop()
-            self.cancelled = True
+            self.cancelled, self.lent = True, None
             self.complete()
 
     def release(self) -> None:

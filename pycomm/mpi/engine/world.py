@@ -54,12 +54,24 @@ class Halted(Exception):
     """Ends the event loop."""
 
 
+class _Turn:
+    """Whose turn it is, in the one simulation that a process can run at a time."""
+
+    __slots__ = ("rank",)
+
+    def __init__(self) -> None:
+        self.rank: Any = None
+
+
+turn = _Turn()
+
+
 class World:
     # Without slots, Python reads the attributes of an object more slowly once it has over thirty.
     __slots__ = (
-        "_recorded", "active", "algorithms", "audit", "backlog", "calls", "chooser", "contexts", "crashes",
+        "_recorded", "algorithms", "audit", "backlog", "calls", "chooser", "contexts", "crashes",
         "dead", "doomed", "eager_limit", "failed_polls", "final_checks", "findings", "grace", "halt_cause",
-        "halted", "halted_in", "has_failures", "host", "loop", "max_calls", "measure", "network",
+        "halted", "halted_in", "has_failures", "host", "loop", "max_calls", "measure", "network", "observed",
         "patterns", "polled", "pollers", "polling_effort", "ranks", "strict", "tickets", "trace_is_partial",
         "unmatched", "unsearched",
     )  # fmt: skip
@@ -84,10 +96,10 @@ class World:
         self.strict = strict  # also make the checks that cost a copy of each buffer
         self.chooser = chooser
         self.audit: Any = None  # the checker's `Audit`, which is told of buffers, polls and clocks
-        self.tickets = count()  # puts operations in order
+        self.observed = True  # someone may ask what happened when: a trace, the checker, or a ready send
+        self.tickets = count()
         self.contexts = [Context(list(range(size)))]
         self.ranks: list[Any] = []  # each `Rank`
-        self.active: Any = None  # the one whose turn it is
         self.patterns: dict[Hashable, Any] = {}
 
         self.unmatched: dict[Any, None] = {}  # each `SendOp` that no receive has taken
@@ -122,9 +134,9 @@ class World:
     def halt(self, why: str, cause: str = "") -> None:
         """End the run now. Called in a rank's turn, this does not return."""
         if not self.halted:
-            self.halted, self.halt_cause, self.halted_in = why, cause, self.active
-        if self.active is not None and self.active.task.inside():
-            self.active.park()
+            self.halted, self.halt_cause, self.halted_in = why, cause, turn.rank
+        if turn.rank is not None and turn.rank.task.inside():
+            turn.rank.park()
 
     def progress(self, events: int = 1) -> None:
         """A message is sent, or work is done, so no poll is hopeless yet."""

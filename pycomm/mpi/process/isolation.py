@@ -130,9 +130,9 @@ class Processes:
         for cls in filter(exits.has_finalizer, variables.classes):
             shared += self.exits.track(cls)
 
-        self._argv = [program.filename, *program.argv] if isinstance(program, Script) else list(sys.argv)
-        self._print, self._outer_main = print, sys.modules["__main__"]
-        self._streams = self.stdout.stream, self.stderr.stream
+        argv = [program.filename, *program.argv] if isinstance(program, Script) else list(sys.argv)
+        self._usual = self.stdout.stream, self.stderr.stream, argv, print, logging.WARNING
+        self._outer_main = sys.modules["__main__"]
         return [
             *shared,
             [_SYS, "path", path],
@@ -197,26 +197,26 @@ class Processes:
 
     def _has_assigned(self) -> Any:
         """Whether any of `_fresh_assignables` differs. This is asked after every turn."""
-        stdout, stderr = self._streams
+        stdout, stderr, argv, printer, level = self._usual
         return (
             sys.stdout is not stdout
             or sys.stderr is not stderr
-            or sys.argv != self._argv
+            or sys.argv != argv
             or sys.excepthook is not sys.__excepthook__
-            or print is not self._print
+            or print is not printer
             or _LOG.handlers
-            or _LOG.level != logging.WARNING
+            or _LOG.level != level
             or _LOGGERS.loggerDict
         )
 
     def _fresh_assignables(self) -> list[Entry]:
         """What a program changes by plain assignment, which no stand-in can see."""
-        system = {"stdout": self.stdout.stream, "stderr": self.stderr.stream}
-        system |= {"argv": list(self._argv), "excepthook": sys.__excepthook__}  # type: ignore[dict-item]
-        log = {"handlers": [], "level": logging.WARNING}
+        stdout, stderr, argv, printer, level = self._usual
+        system = {"stdout": stdout, "stderr": stderr, "argv": list(argv), "excepthook": sys.__excepthook__}
+        log = {"handlers": [], "level": level}
         return [
             *([_SYS, name, value] for name, value in system.items()),
-            [vars(builtins), "print", self._print],
+            [vars(builtins), "print", printer],
             *([vars(_LOG), name, value] for name, value in log.items()),
             [vars(_LOGGERS), "loggerDict", {}],
             [vars(_LOG), "_cache", {}],  # it follows from the level

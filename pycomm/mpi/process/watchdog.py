@@ -10,7 +10,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from pycomm.mpi.engine.rank import ALIVE
-from pycomm.mpi.engine.world import World
+from pycomm.mpi.engine.world import World, turn
 from pycomm.mpi.process.modules import is_users, site_in
 
 REPEAT = 0.2  # seconds between alarms once the time is up, for a rank that loops again as it is unwound
@@ -38,7 +38,7 @@ class Watchdog:
                 self._stop("timeout", sys._getframe())
 
     def _stop(self, why: str, frame: FrameType | None) -> None:
-        world, rank = self._world, self._world.active
+        world, rank = self._world, turn.rank
         has_time = process_time() < self._cpu_deadline and monotonic() < self._deadline + IDLE * self._seconds
         if why == "timeout" and has_time:
             return
