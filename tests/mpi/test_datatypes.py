@@ -257,6 +257,45 @@ def test_a_correct_program_draws_nothing(lines):
     assert kinds_found(*lines) == []
 
 
+def after_sound_uses(*lines):
+    uses = "for _ in range(3): c.Sendrecv([a, 1, column], 0, 0, [a * 0, 1, column])\n"
+    return mpi.run(Script(START + uses + "\n".join(lines)), 1, record=False)
+
+
+@pytest.mark.parametrize(
+    ("kind", "sent"),
+    [("type_mismatch", "a.astype('i8'), 1"), ("datatype_extent", "np.ones((8, 4)), 2")],
+)
+def test_a_type_that_was_used_soundly_still_draws_each_warning(kind, sent):
+    line = f"c.Sendrecv([{sent}, column], 0, 0, np.ones(8))"
+    done = after_sound_uses(line, line)
+    assert [each.line for each in [*done.findings, *done.warnings] if each.kind == kind] == [7, 8]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("c.Send([a[:2].copy(), 1, column], 0)", "has only 64"),
+        ("a.flags.writeable = False; c.Recv([a, 1, column], 0)", "not writable"),
+        ("c.Send([np.ones((4, 8))[:, ::2], 1, column], 0)", "not contiguous"),
+        ("column.Free(); c.Send([a, 1, column], 0)", "has been freed"),
+    ],
+)
+def test_a_type_that_was_used_soundly_still_draws_each_error(line, cause):
+    with pytest.raises(RankError, match=cause):
+        after_sound_uses(line)
+
+
+def test_a_type_that_is_used_again_reads_each_array_afresh():
+    done = after_sound_uses(
+        "for k in range(3):",
+        "  m = np.arange(16.0).reshape(4, 4) + k",
+        "  for part in m, np.asfortranarray(m), m[0, 1:]:",
+        "    c.Sendrecv([part, 1, column], 0, 0, b); print(*(b - k).astype(int))",
+    )
+    assert done.stdout == ["0 4 8 12\n0 1 2 3\n1 5 9 13\n" * 3]
+
+
 def test_columns_that_were_apart_do_not_excuse_a_later_overlap():
     def program(comm, starts):
         from mpi4py import MPI

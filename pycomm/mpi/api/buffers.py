@@ -12,7 +12,7 @@ from pycomm.mpi.api.datatypes import BY_CODE, Datatype
 from pycomm.mpi.api.definitions import listed
 from pycomm.mpi.api.handles import Marker, integers
 from pycomm.mpi.api.memory import ADVICE, BOTTOM
-from pycomm.mpi.api.region import Region, check_disjoint
+from pycomm.mpi.api.region import Region, check_disjoint, items_of
 from pycomm.mpi.engine.buffer import Blocks, Buffer, Buffers
 
 IN_PLACE, BUFFER_AUTOMATIC = Marker("IN_PLACE"), Marker("BUFFER_AUTOMATIC")
@@ -37,6 +37,8 @@ def single(spec: Any, writable: bool) -> Buffer:
             own = _PLAIN.get(view.format) if view.c_contiguous and not view.readonly else None
             if own is not None and own.element == named.element:
                 return Buffer(view.cast("B")[: count * named.size], count, named, named.element, array.shape)
+        elif len(spec) == 3 and type(count) is int and type(spec[2]) is Datatype:
+            return items_of(array, count, spec[2], writable)
     return _whole(spec, 1, writable)[0]
 
 

@@ -87,6 +87,7 @@ class Definition:
         self.typemap = replace(typemap, datatype=self)
         self.combiner, self.base, self.arguments = combiner, base, arguments
         self.committed = combiner == "NAMED"
+        self.sound_uses: dict[Any, str] = {}  # see `items_of`
         parts = {each.made_of for each in arguments.get("datatypes", [base] if base else [])}
         # The one predefined type that it consists of, if there is one.
         self.made_of: Definition | None = self if self.committed else parts.pop() if len(parts) == 1 else None

@@ -16,12 +16,14 @@ from pycomm.mpi.engine.typemap import Ints
 from pycomm.mpi.findings import blame
 
 MAX_OVERRUN = 100_000_000  # bytes
-MAX_REMEMBERED = 16  # pairs of buffers that are known to lie apart, for each rank
+MAX_REMEMBERED = 16  # sound uses of a type, and a rank's pairs of buffers that are known to lie apart
 _NATIVE = "@<" if sys.byteorder == "little" else "@>"
 
 
 class Region:
     """All the memory of an object, read as the stated type or else as its own."""
+
+    suspect = False  # it has drawn a warning
 
     def __init__(self, data: Any, stated: Any, writable: bool) -> None:
         self._view = view = view_of(data, writable)
@@ -39,7 +41,7 @@ class Region:
             if not halves:
                 said = f"{definition.name}, which is" if definition.name else "made of"
                 cause = f"The array holds {actual}, but the call says that it is {said} {element}."
-                current().warn("type_mismatch", cause)
+                self._warn("type_mismatch", cause)
                 element = ""  # blame it once
         self._element = element
 
@@ -71,6 +73,10 @@ class Region:
             return Buffer(part, count, typemap, self._element)
         return Buffer(part, count, typemap, self._element, view.shape or (), not view.c_contiguous)
 
+    def _warn(self, kind: str, cause: str) -> None:
+        self.suspect = True
+        current().warn(kind, cause)
+
     def _check_derived(self, count: int) -> None:
         if not self._definition.committed:
             raise misuse(Code.ERR_TYPE, "it has not been committed.", "uncommitted_datatype")
@@ -81,7 +87,7 @@ class Region:
                 "So its rows are looked for in the wrong places."
             )
         if cause:
-            current().warn("datatype_extent", cause)
+            self._warn("datatype_extent", cause)
 
     def _wrong_step(self, count: int) -> str:
         """Why the items after the first seem to be looked for in the wrong place, if they do."""
@@ -141,7 +147,7 @@ class Region:
         if self._definition.name and typemap.contiguous and start >= 0 and not self._absolute:
             if offset + high > len(self.memory) + MAX_OVERRUN and not inside:
                 raise misuse(Code.ERR_COUNT, cause)
-            current().warn("invalid_argument", f"{cause} Real MPI may run over its end.")
+            self._warn("invalid_argument", f"{cause} Real MPI may run over its end.")
         elif not inside:
             starts, lengths = Scattered(memory, origin, count, typemap).pieces()
             if found := reach_by_address(starts, starts + lengths, self._writable):
@@ -152,6 +158,20 @@ class Region:
                 cause += f" Items of its type start {typemap.extent:,} bytes apart, unless it is resized."
             raise misuse(Code.ERR_BUFFER, f"{cause} Real MPI would use whatever memory is there.")
         return memory, start
+
+
+def items_of(array: Any, count: int, datatype: Any, writable: bool) -> Buffer:
+    """The first `count` items. A loop uses one type on like arrays again and again, and one check will do."""
+    view, definition = view_of(array, writable), defined(datatype)
+    use, sound = (count, view.format, view.shape, view.strides), definition.sound_uses
+    if use in sound:
+        return Scattered(view.cast("B"), 0, count, definition.typemap, sound[use])
+    region = Region(array, datatype, writable)
+    buffer = region.cut(0, count)
+    usual = type(buffer) is Scattered and buffer.memory is region.memory and view.c_contiguous and view.nbytes
+    if usual and not (region.suspect or current().world.strict) and len(sound) < MAX_REMEMBERED:
+        sound[use] = buffer.element
+    return buffer
 
 
 def addresses(buffer: Buffer) -> tuple[Ints, Ints]:
