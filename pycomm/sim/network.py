@@ -1,10 +1,10 @@
 """Moves messages through each rank's three resources: its CPU, its outgoing port and its incoming port."""
 
 from collections import defaultdict, deque
-from collections.abc import Hashable
-from itertools import repeat
+from collections.abc import Callable, Hashable
+from functools import partial
 from math import inf
-from typing import Any
+from typing import Any, TypeVar
 
 from pycomm.models import Cost, Model
 from pycomm.models.base import check_quantity
@@ -12,6 +12,13 @@ from pycomm.sim.loop import Action, Loop, Port
 from pycomm.sim.message import Control, Price, Transmission
 from pycomm.sim.sharing import Sharing
 from pycomm.trace import Activity, Mark, Span, Trace
+
+Item = TypeVar("Item")
+
+
+def _by_rank(ranks: int, make: Callable[[], Item]) -> list[Item] | dict[int, Item]:
+    """A list is quicker to read. But of very many ranks few may send, so theirs are made when needed."""
+    return [make() for _ in range(ranks)] if ranks <= 10_000 else defaultdict(make)
 
 
 def _lead(cost: Cost | Price) -> float:
@@ -44,13 +51,13 @@ class Network:
         self.marks: list[Mark] = []
         self.jitter = model.jitter()
         self._messages: list[Transmission] = []
-        self._out = list(map(Port, repeat(self.loop, ranks), repeat(self._start)))
-        self._in = list(map(Port, repeat(self.loop, ranks), repeat(self._take)))
+        self._out = _by_rank(ranks, partial(Port, self.loop, self._start))
+        self._in = _by_rank(ranks, partial(Port, self.loop, self._take))
         self._sharing = Sharing(self.loop, model, self._land)
         self._uniform, self._shares, self._ports = model.uniform, model.shares, model.has_ports
         self._costs: dict[Hashable, Price] = {}
         self._adjusts = self._shares or self.jitter is not None
-        self._last_unseen: list[dict[int, Transmission]] = [{} for _ in range(ranks)]  # by source and target
+        self._last_unseen = _by_rank(ranks, dict[int, Transmission])  # and then by target
         self._capacity = model.capacity
         self._under_way: dict[int, int] = defaultdict(int)
         self._stalled: dict[int, deque[Transmission]] = defaultdict(deque)

@@ -1,4 +1,5 @@
 import math
+import tracemalloc
 from dataclasses import dataclass
 
 import pytest
@@ -161,3 +162,13 @@ def test_refuses_a_model_that_goes_back_in_time():
 
     with pytest.raises(InputError, match="Backwards's out_port for 8 bytes"):
         send_all(Backwards(), [(0, 1, 8)])
+
+
+def test_ranks_that_send_nothing_cost_almost_no_memory():
+    last = 500_000
+    tracemalloc.start()
+    trace = send_all("postal:lambda=3", [(0, last, 8), (0, 1, 8)])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (trace.finish[last], trace.finish[1]) == (3, 4)
+    assert peak < 50 * last  # a few lists of times, and no ports
