@@ -31,7 +31,7 @@ ALIVE = Fate.ALIVE
 
 
 class _Running(threading.local):
-    rank: "Rank | None" = None  # whose turn it is, as seen by the thread that runs the simulation
+    rank: "Rank | None" = None  # `turn.rank`, but only for the thread that runs the simulation
 
 
 running = _Running()
